@@ -1,0 +1,145 @@
+"""The patients × genes matrix."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pcc_stats.arrays import Floats
+from pcc_stats.errors import InputError, listing
+from pcc_stats.inputs.patients import Patients, require_unique
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    values: Floats  # read-only, contiguous by row or by column; often the caller's own memory
+    patients: Patients
+    genes: pd.Index
+    named: bool  # False for an array, whose genes are its column numbers
+
+    def to_frame(self) -> pd.DataFrame:
+        return pd.DataFrame(self.values, self.patients.ids, self.genes, copy=False)
+
+
+def as_table(X: Any) -> pd.DataFrame | np.ndarray:
+    """Something with rows and columns, whatever they hold. A vector is one column."""
+    if isinstance(X, pd.Series):
+        return X.to_frame()
+    if isinstance(X, pd.DataFrame):
+        require_unique(X.columns, "X has duplicate column names", "Keep one of each, or rename them.")
+        return X
+    try:
+        array = np.ma.filled(X.astype(float), np.nan) if np.ma.isMaskedArray(X) else np.asarray(X)
+    except ValueError as error:
+        raise InputError("X must have the same number of values in every row.") from error
+    if array.ndim not in (1, 2):
+        raise InputError(f"X must be a DataFrame or array of patients × genes, not a {type(X).__name__}.")
+    return array if array.ndim == 2 else array[:, None]
+
+
+def as_matrix(X: Any, *, allow_missing: bool = False, **others: Any) -> Matrix:
+    """`X` as checked numbers. If it has no patient ids, the first of `others` that has lends its own."""
+    table = as_table(X)
+    if isinstance(table, pd.DataFrame):
+        genes, named = table.columns, True
+    else:
+        genes, named = pd.RangeIndex(table.shape[1]), False
+    if not len(genes):
+        raise InputError("X has no columns.")
+    for other in others.values():
+        _refuse_transposed(table, other)
+    patients = Patients.of(X=table, **others)
+    patients.rows(table, "X")
+    matrix = Matrix(_numbers(table), patients, genes, named)
+    require_finite(matrix, allow_missing)
+    return matrix
+
+
+def _refuse_transposed(table: pd.DataFrame | np.ndarray, other: Any) -> None:
+    if (
+        hasattr(other, "__len__")
+        and not isinstance(other, str)
+        and len(table) != len(other) == table.shape[1]
+    ):
+        raise InputError(
+            f"X has {len(table):,} rows and {table.shape[1]:,} columns, for {len(other):,} patients. "
+            "Patients go in rows: if genes are in rows, pass X.T."
+        )
+
+
+def _numbers(table: pd.DataFrame | np.ndarray) -> Floats:
+    values = np.asarray(table)
+    if values.dtype.kind not in "biuf":
+        frame = pd.DataFrame(table).infer_objects()
+        text = [name for name, dtype in frame.dtypes.items() if dtype.kind not in "biuf"]
+        if text:
+            raise InputError(
+                f"X has columns that are not numeric: {listing(text)}. Drop them, move patient ids to the "
+                "index, or code categories with pd.get_dummies."
+            )
+        values = frame.to_numpy(dtype=np.float64, na_value=np.nan)
+    values = values.astype(np.float64, copy=False)
+    view = (values if values.flags.forc else values.copy(order="K")).view()
+    view.flags.writeable = False
+    return view
+
+
+def require_finite(matrix: Matrix, allow_missing: bool = False) -> None:
+    with np.errstate(all="ignore"):
+        if np.isfinite(np.einsum("ij->", matrix.values)):
+            return
+    bad, kind = np.isinf(matrix.values), "infinite"
+    remedy = "The logarithm of zero is a common cause: add a constant before taking it."
+    if not bad.any() and not allow_missing:
+        bad, kind = np.isnan(matrix.values), "missing"
+        remedy = "Impute them within training, with ps.pipeline(ps.impute(), learner), or leave them out."
+    if bad.any():
+        raise InputError(
+            f"X has {np.count_nonzero(bad):,} {kind} values, for {matrix.patients.named(bad.any(axis=1))} "
+            f"in columns {listing(matrix.genes[bad.any(axis=0)])}. {remedy}"
+        )
+
+
+def select_genes(X: Any, genes: pd.Index, named: bool, wanted: np.ndarray) -> tuple[Any, np.ndarray]:
+    """New data as a table, and the column of each `wanted` training gene in it, or -1."""
+    if isinstance(X, pd.Series) and (X.index.isin(genes).any() if named else len(X) == len(genes) > 1):
+        X = X.to_frame().T  # one patient
+    elif not isinstance(X, pd.DataFrame | pd.Series) and len(genes) > 1 and np.ndim(X) == 1:
+        X = [X]
+    table = as_table(X)
+    if named and isinstance(table, pd.DataFrame):
+        return table, wanted if table.columns.equals(genes) else table.columns.get_indexer(genes[wanted])
+    if table.shape[1] != len(genes):
+        raise InputError(
+            f"X has {table.shape[1]:,} columns but the model was trained on {len(genes):,}. Genes are "
+            "matched by name only when both are DataFrames."
+        )
+    return table, wanted
+
+
+def read_columns(table: Any, columns: np.ndarray, *, allow_missing: bool = False) -> Matrix:
+    """Some columns of a table as checked numbers; the other columns may hold anything."""
+    named = isinstance(table, pd.DataFrame)
+    patients = Patients.of(X=table)
+    genes = table.columns[columns] if named else pd.Index(columns)
+    if not np.array_equal(columns, np.arange(table.shape[1])):
+        table = table.iloc[:, columns] if named else table[:, columns]
+    matrix = Matrix(_numbers(table), patients, genes, named)
+    require_finite(matrix, allow_missing)
+    return matrix
+
+
+def require_genes(table: Any, genes: pd.Index, columns: np.ndarray) -> None:
+    """Refuse new data that lacks any of `genes`, whose places in it are `columns`."""
+    absent = columns < 0
+    if not absent.any():
+        return
+    message = f"X lacks {absent.sum():,} of the {len(genes):,} columns that the model uses: {listing(genes[absent])}."
+    if table.index.isin(genes).any():
+        message += " They are in its rows: pass X.T."
+    elif absent.mean() > 0.5:
+        message += (
+            f" Its columns are named like {listing(table.columns[:3])}: map them to the model's kind of id."
+        )
+    raise InputError(message)

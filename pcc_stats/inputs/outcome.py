@@ -1,0 +1,169 @@
+"""The survival outcome."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pcc_stats.arrays import Flags, Floats, Ints
+from pcc_stats.errors import InputError, listing
+from pcc_stats.inputs import options
+from pcc_stats.inputs.patients import Patients
+from pcc_stats.inputs.status import decode_status
+
+# R's timefix: times this close, absolutely or relative to the mean time, differ only by rounding.
+SAME_TIME = float(np.sqrt(np.finfo(np.float64).eps))
+
+
+class Grid(NamedTuple):
+    """The distinct times, and where each patient leaves and enters among them."""
+
+    times: Floats
+    exit: Ints
+    entry: Ints | None
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class Surv:
+    """Follow-up times and whether each ended in the event.
+
+    `event` may be 0/1, booleans, R's 1/2, `1:DECEASED`/`0:LIVING`, dead/alive or yes/no, in any
+    letter case. For any other coding, `cause` names the state or states that count as the event.
+    `competing` names states that rule the event out: `coxboost` models them, and everything else
+    treats them as censored. With `entry`, a patient is at risk only after that time.
+
+    >>> Surv([2, 3.5, 6], ["dead", "alive", "Dead"])
+    Surv: 3 patients, 2 events: 2, 3.5+, 6
+    >>> Surv([2, 3.5, 6], [1, 0, 1]).censor(5)
+    Surv: 3 patients, 1 events: 2, 3.5+, 5+
+    """
+
+    time: Floats
+    event: Flags
+    entry: Floats | None
+    competing: Flags
+    index: pd.Index | None  # patient ids, if the inputs had them
+
+    def __init__(
+        self, time: Any, event: Any, *, entry: Any = None, cause: Any = None, competing: Any = None
+    ) -> None:
+        patients = Patients.of(time=time, event=event, entry=entry)
+        times, status = patients.column(time, "time"), patients.complete(event, "event")
+        try:
+            follow_up = patients.numbers(times.array, "time")
+            happened, competed = decode_status(status, cause, competing)
+        except InputError as error:
+            raise _swapped(times, status, patients) or error from None
+        patients.require(follow_up >= 0, "time is negative", "Correct it or leave them out.")
+        start = None if entry is None else patients.numbers(entry, "entry")
+        self._fill(follow_up, happened, start, competed, patients.ids if patients.labelled else None)
+        if start is not None:
+            patients.require(start >= 0, "entry is negative", "Correct it or leave them out.")
+            patients.require(
+                np.greater(self.grid.exit, self.grid.entry),  # type: ignore[arg-type]
+                "entry is not before time",
+                "They are never at risk: correct it or leave them out.",
+            )
+
+    def _fill(
+        self, time: Floats, event: Flags, entry: Floats | None, competing: Flags, index: pd.Index | None
+    ) -> "Surv":
+        for array in (time, event, entry, competing):
+            if array is not None:
+                array.flags.writeable = False
+        vars(self).update(time=time, event=event, entry=entry, competing=competing, index=index)
+        return self
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def __getitem__(self, rows: Any) -> "Surv":
+        """Some patients: by position, by a mask, or by a labelled mask matched by id."""
+        if isinstance(rows, pd.Series) and rows.dtype.kind == "b":
+            rows = Patients.of(y=self).complete(rows, "the mask").to_numpy(dtype=bool)
+        if not isinstance(rows, slice):
+            rows = np.atleast_1d(rows)
+        entry = None if self.entry is None else self.entry[rows]
+        index = None if self.index is None else self.index[rows]
+        return object.__new__(Surv)._fill(
+            self.time[rows], self.event[rows], entry, self.competing[rows], index
+        )
+
+    def __repr__(self) -> str:
+        head = self[:8]
+        cells = [f"{time:g}{'' if event else '+'}" for time, event in zip(head.time, head.event, strict=True)]
+        if head.entry is not None:
+            cells = [f"({entry:g}, {cell}]" for entry, cell in zip(head.entry, cells, strict=True)]
+        more = ", ..." if len(self) > len(head) else ""
+        return f"Surv: {len(self):,} patients, {self.n_events:,} events: {', '.join(cells)}{more}"
+
+    @property
+    def n_events(self) -> int:
+        return int(np.count_nonzero(self.event))
+
+    def censor(self, time: float) -> "Surv":
+        """Follow-up cut at `time`. An event at exactly that time stays an event."""
+        time = options.positive(time, "time")
+        if self.entry is not None:
+            Patients.of(y=self).require(self.entry < time, f"entry is not before {time:g}", "Leave them out.")
+        ended = at_or_before(self.time, time)
+        cut = np.minimum(self.time, time)
+        return object.__new__(Surv)._fill(
+            cut, self.event & ended, self.entry, self.competing & ended, self.index
+        )
+
+    def status_at(self, horizon: float) -> tuple[Flags, Flags]:
+        """Who had the event by `horizon`, and who was followed that long without it."""
+        cases = self.event & at_or_before(self.time, horizon)
+        controls = ~cases & at_or_before(horizon, self.time)
+        if not cases.any() or not controls.any():
+            lacking = "has the event by" if controls.any() else "is followed event-free up to"
+            raise InputError(
+                f"No patient {lacking} the horizon {horizon:g}. Times run from {self.time.min():g} to "
+                f"{self.time.max():g}: give the horizon in the same unit."
+            )
+        return cases, controls
+
+    def unlabelled(self) -> "Surv":
+        """The same outcomes, to be matched by position."""
+        return object.__new__(Surv)._fill(self.time, self.event, self.entry, self.competing, None)
+
+    def to_frame(self) -> pd.DataFrame:
+        entry = {} if self.entry is None else {"entry": self.entry}
+        return pd.DataFrame({**entry, "time": self.time, "event": self.event}, index=self.index)
+
+    @cached_property
+    def grid(self) -> Grid:
+        pooled = self.time if self.entry is None else np.concatenate([self.time, self.entry])
+        times, ranks = np.unique(pooled, return_inverse=True)
+        starts_anew = np.append(True, np.diff(times) > SAME_TIME * max(1.0, times.mean()))
+        if not starts_anew.all():
+            times, ranks = times[starts_anew], (np.cumsum(starts_anew) - 1)[ranks]
+        return Grid(times, ranks[: len(self)], None if self.entry is None else ranks[len(self) :])
+
+
+def at_or_before(time: Floats | float, limit: Floats | float) -> Flags:
+    """`time <= limit`, forgiving rounding, so that 60 months in years is not past five."""
+    return np.less_equal(time, limit * (1 + SAME_TIME))
+
+
+def _swapped(time: pd.Series, status: pd.Series, patients: Patients) -> InputError | None:
+    if time.nunique() > 2 or status.dtype.kind not in "iuf" or status.nunique() <= 2:
+        return None
+    odd = ~status.isin([0, 1]).to_numpy()
+    return InputError(
+        f"time and event look swapped: time holds only {listing(time.unique())}, while event holds "
+        f"{listing(status[odd])} for {patients.named(odd)}. Call Surv(time, event)."
+    )
+
+
+def as_surv(y: Any, patients: Patients, *, need_events: bool = True) -> Surv:
+    """`y` in the order of `patients`."""
+    if not isinstance(y, Surv):
+        raise InputError(f"y must be a Surv, not a {type(y).__name__}. Build it with ps.Surv(time, event).")
+    rows = patients.rows(y, "y")
+    if need_events and not y.n_events:
+        raise InputError("y has no events: every patient is censored. Check how the status is coded.")
+    return y if rows is None else y[rows]

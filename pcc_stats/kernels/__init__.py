@@ -1,0 +1,1 @@
+"""The compiled core. Kernels take and return arrays; checks, names and warnings stay in Python."""

@@ -1,0 +1,38 @@
+"""The one way kernels are compiled and cached."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Numba invalidates a cached function only when its own file changes, though it has compiled in
+# callees from other files. Its cache files are named after the function, so a digest of every
+# kernel file in that name retires them all together.
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:12]
+
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    # Enough to vectorise sums; full fastmath would also assume that no value is NaN or infinite.
+    "fastmath": {"reassoc", "contract"},
+    "no_cfunc_wrapper": True,
+}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, on first use, and cache it on disk where possible."""
+    function.__qualname__ += f"_{_DIGEST}"
+    try:
+        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:  # no writable cache directory
+        return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that only kernels call. Calling it from Python is not supported."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))

@@ -1,0 +1,151 @@
+"""Threads and progress."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from functools import cache
+from typing import Any, TypeVar
+
+from pcc_stats.inputs import options
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+_SECONDS_BEFORE_PROGRESS = 2.0
+
+_in_task: ContextVar[bool] = ContextVar("in_task", default=False)
+
+
+@cache
+def _usable_cores() -> int:
+    from joblib import cpu_count
+
+    return int(cpu_count())
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """How many threads a call may use. Inside a parallel task that is one."""
+    wanted = _usable_cores() if n_jobs in (None, -1) else options.count(n_jobs, "n_jobs")
+    return 1 if _in_task.get() else wanted
+
+
+@cache
+def _blas() -> Any:
+    import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, which must be limited too)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+class _SingleThreadedBlas:
+    """Holds BLAS at one thread while any caller needs it.
+
+    Threaded BLAS is far slower on small matrices, fights our own threads, and rounds differently.
+    The limit is process-wide, so only the last caller to leave may lift it.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._callers = 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._callers:
+                self._limit = _blas().limit(limits=1)
+            self._callers += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._callers -= 1
+            if not self._callers:
+                self._limit.restore_original_limits()
+
+
+single_threaded_blas = _SingleThreadedBlas()
+
+
+@cache
+def _helpers() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(max_workers=256, thread_name_prefix="pcc_stats")
+
+
+def _forget_threads() -> None:
+    _helpers.cache_clear()
+    single_threaded_blas._lock = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_threads)
+
+
+@contextmanager
+def progress(label: str | None, total: int) -> Iterator[Callable[[int], Any]]:
+    """A function that counts finished steps, and shows a bar once the work proves slow."""
+    if label is None or _in_task.get():
+        yield lambda steps: None
+        return
+    from tqdm import tqdm
+
+    with tqdm(desc=label, total=total, delay=_SECONDS_BEFORE_PROGRESS, leave=False) as bar:
+        yield bar.update
+
+
+def _as_task(function: Callable[[Item], Answer], item: Item) -> Answer:
+    token = _in_task.set(True)
+    try:
+        return function(item)
+    finally:
+        _in_task.reset(token)
+
+
+def map_threads(
+    function: Callable[[Item], Answer], items: Sequence[Item], n_jobs: int | None, label: str | None = None
+) -> list[Answer]:
+    """Share the pieces of one fit among threads, this one included.
+
+    These pieces take about a millisecond, and joblib would add ten to each call.
+    """
+    answers: list[Any] = [None] * len(items)
+    pending = list(enumerate(items))[::-1]
+
+    def work() -> None:
+        try:
+            while True:
+                try:
+                    position, item = pending.pop()
+                except IndexError:
+                    return
+                answers[position] = _as_task(function, item)
+                advance(1)
+        finally:
+            pending.clear()  # after an error or Ctrl-C, the other threads start nothing new
+
+    with single_threaded_blas, progress(label, len(items)) as advance:
+        extra_threads = min(thread_count(n_jobs), len(items)) - 1
+        helpers = [_helpers().submit(copy_context().run, work) for _ in range(extra_threads)]
+        work()
+        for helper in helpers:
+            helper.result()
+    return answers
+
+
+def map_resamples(
+    function: Callable[[Item], Answer], items: Sequence[Item], n_jobs: int | None, label: str
+) -> list[Answer]:
+    """Run whole refits through joblib: in threads, unless the user has chosen another back end."""
+    from joblib import Parallel, delayed
+
+    pool = Parallel(n_jobs=thread_count(n_jobs), prefer="threads", return_as="generator")
+    answers = []
+    with single_threaded_blas, progress(label, len(items)) as advance:
+        for answer in pool(delayed(_as_task)(function, item) for item in items):
+            answers.append(answer)
+            advance(1)
+    return answers
+
+
+def chunks(count: int, size: int) -> list[slice]:
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]

@@ -1,0 +1,29 @@
+"""What all figures have in common."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# Okabe and Ito's palette, which stays distinct under colour blindness.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+BLUE, VERMILION, GREY = COLOURS[0], COLOURS[1], "#666666"
+RISK_COLOURS = {"low risk": BLUE, "high risk": VERMILION}
+
+
+def axes(ax: "Axes | None", width: float = 6.4, height: float = 4.4) -> "Axes":
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(figsize=(width, height), layout="constrained")[1]
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def literal(text: object) -> str:
+    """Users' text, kept from being read as mathematics."""
+    return str(text).replace("$", r"\$")
+
+
+def p_text(p_value: float) -> str:
+    return "p < 0.0001" if p_value < 1e-4 else f"p = {p_value:.2g}"

@@ -1,0 +1,79 @@
+"""Cross-validation folds."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from pcc_stats.arrays import Flags, Ints
+from pcc_stats.errors import InputError
+from pcc_stats.inputs import Groups, Patients, options
+
+
+def make_folds(
+    folds: Any, patients: Patients, events: Flags, *, groups: Any = None, repeats: int = 1, seed: int = 0
+) -> Ints:
+    """The fold of each patient in each repeat (repeats × patients), numbered from zero.
+
+    `folds` is a count, "loo" or one fold id per patient. Counted folds are stratified by `events`,
+    and keep together the patients of one of `groups`.
+    """
+    random = options.generator(seed)
+    repeats = options.count(repeats, "repeats")
+    units = _units(patients, groups)
+    if isinstance(folds, Integral):
+        count = options.count(folds, "folds", 2)
+        if count > units.max() + 1:
+            what = "patients" if groups is None else "groups"
+            raise InputError(f"folds={count} is more than the {units.max() + 1} {what}. Use fewer folds.")
+        assigned = np.array([_deal(units, events, count, random) for _ in range(repeats)])
+    elif repeats > 1:
+        raise InputError("repeats= draws new folds each time, so folds must be a count.")
+    elif isinstance(folds, str):
+        options.choice(folds, "folds", ["loo"])
+        assigned = units[None]
+    else:
+        assigned = _given(patients.groups(folds, "folds"), units, patients)[None]
+    _require_events_in_training(assigned, events)
+    return assigned
+
+
+def _units(patients: Patients, groups: Any) -> Ints:
+    """What is dealt to folds, numbered by id, so that the order of the rows does not matter."""
+    if groups is not None:
+        return patients.groups(groups, "groups").codes
+    return patients.ids.factorize(sort=True, use_na_sentinel=False)[0].astype(np.int64)
+
+
+def _deal(units: Ints, events: Flags, count: int, random: np.random.Generator) -> Ints:
+    sizes, unit_events = np.bincount(units), np.bincount(units, events)
+    order = np.lexsort((random.random(len(sizes)), -sizes, -unit_events))
+    fold_of_unit = np.empty(len(sizes), np.int64)
+    if sizes.max() == 1:
+        fold_of_unit[order] = np.arange(len(order)) % count
+        return fold_of_unit[units]
+    fold_sizes, fold_events = np.zeros(count), np.zeros(count)
+    for unit in order:
+        keys = (fold_sizes, fold_events) if unit_events[unit] else (fold_sizes,)
+        fold = fold_of_unit[unit] = np.lexsort(keys)[0]
+        fold_sizes[fold] += sizes[unit]
+        fold_events[fold] += unit_events[unit]
+    return fold_of_unit[units]
+
+
+def _given(folds: Groups, units: Ints, patients: Patients) -> Ints:
+    if len(folds) < 2:
+        raise InputError("folds puts every patient in one fold; cross-validation needs at least two.")
+    fold_of_unit = np.empty(units.max() + 1, np.int64)
+    fold_of_unit[units] = folds.codes
+    together = fold_of_unit[units] == folds.codes
+    patients.require(together, "folds splits a group", "Give each group one fold, or pass a count.")
+    return folds.codes
+
+
+def _require_events_in_training(assigned: Ints, events: Flags) -> None:
+    total = np.count_nonzero(events)
+    for repeat in assigned:
+        if np.bincount(repeat[events], minlength=1).max() == total:
+            cause = "there is only one event" if total == 1 else f"one fold holds all {total} events"
+            raise InputError(f"Cannot cross-validate: {cause}, so a training set would have none.")

@@ -1,0 +1,1 @@
+"""Classical survival analysis, with the answers of R's survival package."""

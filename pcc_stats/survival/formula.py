@@ -1,0 +1,263 @@
+"""R-style formulas: `Surv(time, event) ~ age + C(grade) + strata(centre)`."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pcc_stats.errors import InputError, listing
+from pcc_stats.inputs import Patients, Surv
+from pcc_stats.inputs.matrix import as_table
+
+_SPECIAL = re.compile(r"(strata|cluster|offset)\(.*\)", re.DOTALL)
+_QUOTED_OR_DOTTED = re.compile(r"""`[^`]*`|"[^"]*"|'[^']*'|[A-Za-z_]\w*(?:\.\w+)+""")
+
+
+def _surv_in_r_order(*columns: Any, **named: Any) -> Surv:
+    if len(columns) == 3:
+        named["entry"], columns = columns[0], columns[1:]
+    return Surv(*columns, **named)
+
+
+def _side_by_side(*columns: Any) -> pd.DataFrame:
+    return pd.concat([pd.Series(column) for column in columns], axis=1)
+
+
+def _functions() -> dict[str, Any]:
+    from formulaic.transforms import TRANSFORMS
+
+    specials = {"strata": _side_by_side, "cluster": _side_by_side, "offset": _side_by_side}
+    return {**TRANSFORMS, **specials, "Surv": _surv_in_r_order, "factor": TRANSFORMS["C"], "sqrt": np.sqrt}
+
+
+@contextmanager
+def _explained(table: pd.DataFrame) -> Iterator[None]:
+    """Report whatever a formula's own code raises as bad input."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except InputError:
+        raise
+    except Exception as error:
+        reason = str(error).splitlines()[0]
+        if unknown := re.search(r"name '(.+?)' is not defined|`(.+?)` is not present", reason):
+            name = unknown[1] or unknown[2]
+            close = get_close_matches(name, map(str, table.columns))
+            hint = f"Did you mean {close[0]!r}?" if close else f"It has {listing(table.columns, 10)}."
+            raise InputError(
+                f"The formula uses {name!r}, which is not a column of the data. {hint}"
+            ) from error
+        raise InputError(f"Cannot evaluate the formula: {reason}") from error
+
+
+def _evaluate(factor: Any, table: pd.DataFrame) -> Any:
+    from formulaic.utils.stateful_transforms import stateful_eval
+
+    if factor.eval_method.value == "lookup":
+        if factor.expr not in table:
+            raise NameError(f"name '{factor.expr}' is not defined")
+        return table[factor.expr]
+    columns = {name: table[name] for name in factor.required_variables if name in table}
+    return stateful_eval(factor.expr, {**_functions(), **columns}, {}, {}, None)
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """The complete cases of a formula's data."""
+
+    y: Surv
+    table: pd.DataFrame  # indexed by position
+    ids: pd.Index
+    terms: list[Any]  # the ordinary right-hand terms
+    specials: dict[str, list[Any]]  # strata, cluster and offset factors, by kind
+    columns: dict[str, Any]  # per-patient inputs, from special terms or from arguments
+    n_dropped: int
+
+
+def read_frame(formula: str, data: Any, **arguments: Any) -> Frame:
+    """Evaluate a formula. Each of `arguments` is None, a column name, a list of names or a vector."""
+    from formulaic import Formula
+    from formulaic.parser.types import Factor
+
+    if not isinstance(data, pd.DataFrame):
+        raise InputError("A formula needs data=, a DataFrame that holds its columns.")
+    if formula.count("~") != 1:
+        raise InputError(f"Write the formula as 'Surv(time, event) ~ age + C(grade)', not {formula!r}.")
+    # One table needs no alignment, so its ids may repeat, as they do in start-stop data.
+    table = pd.DataFrame(as_table(data)).reset_index(drop=True)
+    patients = Patients(data.index, True, "data")
+    quoted = _QUOTED_OR_DOTTED.sub(lambda name: f"`{name[0]}`" if name[0] in table else name[0], formula)
+    with _explained(table):
+        parsed = Formula(
+            quoted, _context={"__formulaic_variables_available__": list(map(str, table.columns))}
+        )
+        outcome = [factor for term in parsed.lhs for factor in term.factors]
+        if len(outcome) != 1 or not outcome[0].expr.startswith("Surv("):
+            raise InputError(f"The left side of the formula must be Surv(time, event), not {parsed.lhs}.")
+        terms, specials = _separate(parsed.rhs)
+        vectors = {}
+        for name, value in arguments.items():
+            if value is not None and name in specials:
+                raise InputError(f"{name} is given both in the formula and as an argument. Keep one.")
+            if isinstance(value, str) or (isinstance(value, list) and len(value) < len(table)):
+                specials[name] = [
+                    Factor(column, eval_method="lookup") for column in np.atleast_1d(value).tolist()
+                ]
+            elif value is not None:
+                rows = patients.rows(value, name)
+                vectors[name] = (
+                    pd.DataFrame(value).iloc[slice(None) if rows is None else rows].reset_index(drop=True)
+                )
+        factors = [factor for term in terms for factor in term.factors]
+        factors += [factor for kind in specials.values() for factor in kind]
+        used = pd.concat([table[_columns_of(factors, table)], *vectors.values()], axis=1)
+        complete = used.notna().all(axis=1).to_numpy()
+        if not complete.any():
+            raise InputError(
+                f"No patient is complete: values are missing in {listing(used.columns[used.isna().any()])}."
+            )
+        table, ids = table[complete].reset_index(drop=True), data.index[complete]
+        y = _evaluate_outcome(outcome[0], table, ids)
+        columns = dict.fromkeys(arguments) | evaluate_specials(specials, table)
+    columns |= {name: vector[complete].reset_index(drop=True) for name, vector in vectors.items()}
+    return Frame(y, table, ids, terms, specials, columns, int((~complete).sum()))
+
+
+def _evaluate_outcome(factor: Any, table: pd.DataFrame, ids: pd.Index) -> Surv:
+    patients = Patients(ids, True, "data")
+    for name in _columns_of([factor], table):  # `status == 2` would take a missing status for censored
+        patients.require(
+            table[name].notna().to_numpy(), f"{name} is missing", "Fill it in or leave them out."
+        )
+    return _evaluate(factor, table.set_axis(ids) if ids.is_unique else table).unlabelled()
+
+
+def _separate(right_side: Any) -> tuple[list[Any], dict[str, list[Any]]]:
+    terms, specials = [], dict[str, list[Any]]()
+    for term in right_side:
+        matches = [_SPECIAL.fullmatch(factor.expr) for factor in term.factors]
+        if not any(matches):
+            terms += [term] if term.degree else []
+        elif len(matches) == 1 and matches[0]:
+            specials.setdefault(matches[0][1], []).append(term.factors[0])
+        else:
+            raise InputError(f"strata, cluster and offset cannot be part of an interaction, as in {term}.")
+    return terms, specials
+
+
+def _columns_of(factors: list[Any], table: pd.DataFrame) -> list[str]:
+    names = {str(name) for factor in factors for name in factor.required_variables}
+    names |= {name.split(".")[0] for name in names if name not in table}  # as in `grade.isin([1, 2])`
+    return [column for column in table.columns if column in names]
+
+
+def evaluate_specials(specials: dict[str, list[Any]], table: pd.DataFrame) -> dict[str, Any]:
+    with _explained(table):
+        found = {
+            kind: pd.concat([_evaluate(factor, table) for factor in specials[kind]], axis=1)
+            for kind in specials
+        }
+    if "offset" in found:
+        found["offset"] = found["offset"].sum(axis=1, skipna=False)
+    return found
+
+
+def read_grouped(y: Any, data: Any, **arguments: Any) -> tuple[Any, dict[str, Any], int]:
+    """For curves and their tests: the outcome, its per-patient inputs, and how many were dropped."""
+    if not isinstance(y, str):
+        if data is not None:
+            raise InputError("data= goes with a formula, such as 'Surv(time, event) ~ group'.")
+        return y, arguments, 0
+    if arguments.pop("group") is not None:
+        raise InputError("With a formula, put the groups on its right side and name the table: data=...")
+    frame = read_frame(y, data, **arguments)
+    if unusable := set(frame.specials) - set(arguments):
+        raise InputError(f"{listing(sorted(unusable))} terms apply to coxph only.")
+    factors = {factor.expr: factor for term in frame.terms for factor in term.factors}
+    with _explained(frame.table):
+        values = {name: _evaluate(factor, frame.table) for name, factor in factors.items()}
+    group = pd.DataFrame({name: getattr(value, "__wrapped__", value) for name, value in values.items()})
+    return frame.y, {**frame.columns, "group": group if values else None}, frame.n_dropped
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """How a table becomes numeric columns, with categories coded against their first level."""
+
+    spec: Any
+    unused_levels: list[str]
+
+    @classmethod
+    def learn(cls, terms: list[Any] | None, table: pd.DataFrame) -> "Design":
+        """For a formula's `terms` or, given None, for every column of the table."""
+        from formulaic import Formula
+        from formulaic.parser.types import Factor, Term
+
+        table = table.rename(columns=str)
+        if terms is None:
+            terms = [Term([Factor(name, eval_method="lookup")]) for name in table.columns]
+        table = table[_columns_of([factor for term in terms for factor in term.factors], table)].copy()
+        unused = []
+        for name in table.columns:
+            _refuse_misread(table[name])
+            if isinstance(table[name].dtype, pd.CategoricalDtype):
+                levels = table[name].cat.categories
+                table[name] = table[name].cat.remove_unused_categories()
+                unused += [f"{name}={level}" for level in levels.difference(table[name].cat.categories)]
+        # The intercept makes each category drop its reference level; the baseline hazard absorbs it.
+        formula = Formula([Term([Factor("1", eval_method="literal")]), *terms])
+        return cls(_encode(formula, table).model_spec, unused)
+
+    def encode(self, table: Any) -> pd.DataFrame:
+        if isinstance(table, pd.Series):
+            table = table.to_frame().T.infer_objects()
+        if not isinstance(table, pd.DataFrame):
+            raise InputError("This model reads its covariates by name, so new data must be a DataFrame.")
+        table = table.rename(columns=str)
+        table = table[_columns_of(list(self.spec.factors), table)]
+        for name in table.columns:
+            Patients(table.index, True, "X").require(
+                table[name].notna().to_numpy(), f"{name} is missing", "Fill it in."
+            )
+        return pd.DataFrame(_encode(self.spec, table)).iloc[:, 1:].set_axis(table.index)
+
+    @property
+    def term_columns(self) -> dict[str, list[int]]:
+        return {str(term): [i - 1 for i in at] for term, at in self.spec.term_indices.items() if term.degree}
+
+
+def _encode(formula: Any, table: pd.DataFrame) -> Any:
+    from formulaic.errors import DataMismatchWarning
+
+    table = table.reset_index(drop=True).infer_objects()
+    text = [name for name, dtype in table.dtypes.items() if isinstance(dtype, pd.StringDtype)]
+    with _explained(table), warnings.catch_warnings():
+        warnings.simplefilter("error", DataMismatchWarning)  # a level not seen in training
+        return formula.get_model_matrix(
+            table.astype(dict.fromkeys(text, object)), _functions(), na_action="ignore"
+        )
+
+
+def _refuse_misread(column: pd.Series) -> None:
+    """Text that is really ids, or numbers with a stray word, would become one term per value."""
+    if column.dtype.kind in "mM":
+        raise InputError(f"{column.name} holds dates or durations. Convert it to a number, such as years.")
+    if column.dtype.kind in "biuf" or isinstance(column.dtype, pd.CategoricalDtype):
+        return
+    values = pd.Series(column.unique()).infer_objects()
+    if values.dtype.kind in "biuf" or len(values) <= 10:
+        return
+    words = values[pd.to_numeric(values, errors="coerce").isna()]
+    if len(words) < len(values) / 2:
+        stray = f", because of {listing(map(repr, words))}" if len(words) else ""
+        raise InputError(f"{column.name} holds numbers as text{stray}. Convert it with pd.to_numeric.")
+    if len(values) > len(column) / 2:
+        raise InputError(
+            f"{column.name} is text with {len(values):,} different values. If it holds ids, make it the index."
+        )

@@ -1,0 +1,67 @@
+"""Normal and chi-squared tails, from scipy.special, which imports far faster than scipy.stats."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from pcc_stats.arrays import Floats
+from pcc_stats.results import Result, one_row, record
+
+
+def z_value(conf_level: float) -> float:
+    return float(special.ndtri(0.5 + conf_level / 2))
+
+
+def chi2_p_value(statistic: Any, df: Any) -> Any:
+    return np.where(np.greater(df, 0), special.chdtrc(np.maximum(df, 1), np.maximum(statistic, 0)), np.nan)[
+        ()
+    ]
+
+
+def quadratic_form(vector: Floats, covariance: Floats) -> float:
+    """vector' covariance⁻¹ vector, for a covariance that may be singular."""
+    scale = np.sqrt(np.abs(np.diag(covariance)))
+    scale[scale == 0] = 1
+    unit = vector / scale
+    return float(unit @ np.linalg.pinv(covariance / np.outer(scale, scale), 1e-12, hermitian=True) @ unit)
+
+
+def wald_table(terms: pd.Index, estimate: Floats, std_error: Floats, conf_level: float) -> pd.DataFrame:
+    """Log hazard ratios with their tests. The interval is for the hazard ratio."""
+    margin = z_value(conf_level) * std_error
+    with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
+        statistic = estimate / std_error
+        return pd.DataFrame(
+            {
+                "term": terms,
+                "estimate": estimate,
+                "std_error": std_error,
+                "statistic": statistic,
+                "p_value": 2 * special.ndtr(-np.abs(statistic)),
+                "hazard_ratio": np.exp(estimate),
+                "conf_low": np.exp(estimate - margin),
+                "conf_high": np.exp(estimate + margin),
+            }
+        )
+
+
+@record
+class ChiSquared(Result):
+    """A chi-squared test."""
+
+    title = "Chi-squared test"
+
+    statistic: float
+    df: int
+
+    @property
+    def p_value(self) -> float:
+        return float(chi2_p_value(self.statistic, self.df))
+
+    def tidy(self) -> pd.DataFrame:
+        return self.glance()
+
+    def glance(self) -> pd.DataFrame:
+        return one_row(statistic=self.statistic, df=self.df, p_value=self.p_value)

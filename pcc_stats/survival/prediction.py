@@ -1,0 +1,153 @@
+"""Prediction and the baseline hazard, shared by every Cox model."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pcc_stats.arrays import Floats, Ints
+from pcc_stats.errors import InputError, listing
+from pcc_stats.inputs import Patients, options
+from pcc_stats.inputs.outcome import SAME_TIME
+from pcc_stats.models import Model, strongest_first
+from pcc_stats.results import record
+from pcc_stats.survival import likelihood
+from pcc_stats.survival.counts import Cells
+from pcc_stats.survival.timeline import Timeline
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    """A score: (X - centre) @ coef + offset."""
+
+    coef: Floats
+    centre: Floats
+    fitted: Floats  # the training patients' scores
+
+
+@record
+class CoxModel(Model):
+    timeline: Timeline
+
+    @property
+    @abstractmethod
+    def _linear(self) -> Linear: ...
+
+    @property
+    def coef(self) -> pd.Series:
+        """Log hazard ratios per unit of each column of X."""
+        return pd.Series(self._linear.coef, self.training.genes, name="coef", copy=True)
+
+    @property
+    def genes(self) -> list[Any]:
+        return self.training.genes[np.flatnonzero(self._linear.coef)].tolist()
+
+    @property
+    def linear_predictors(self) -> pd.Series:
+        """The scores of the training patients."""
+        return pd.Series(self._linear.fitted, self.training.patients.ids, name="score", copy=True)
+
+    def _selected_table(self) -> pd.DataFrame:
+        """The non-zero coefficients. Selection invalidates the usual tests, so there are none."""
+        coef = self._linear.coef
+        used = strongest_first(coef)
+        with np.errstate(over="ignore"):
+            ratios = np.exp(coef[used])
+        return pd.DataFrame(
+            {"term": self.training.genes[used], "estimate": coef[used], "hazard_ratio": ratios}
+        )
+
+    @cached_property
+    def _baseline(self) -> tuple[Cells, Floats]:
+        """The log cumulative hazard at score zero, which itself may be too extreme for a float."""
+        timeline = self.timeline
+        predictor = self._linear.fitted[timeline.order]
+        hazard = np.zeros(len(predictor))
+        hazard[timeline.event_patients] = likelihood.evaluate(timeline.sets, predictor)[1].hazard
+        highest = np.maximum.reduceat(predictor, timeline.sets.bounds[:-1])
+        cells = Cells.of(timeline.y, timeline.strata)
+        with np.errstate(divide="ignore"):
+            return cells, np.log(cells.accumulate(cells.leaving(hazard), np.add)) - highest[cells.stratum]
+
+    def baseline_hazard(self, centered: bool = True) -> pd.DataFrame:
+        """The cumulative hazard at score zero or, with `centered=False`, where every covariate is zero.
+
+        A patient's survival is exp(-cumulative_hazard × exp(score)).
+        """
+        cells, log_hazard = self._baseline
+        shift = 0.0 if centered else self._linear.centre @ self._linear.coef
+        stratum = self.timeline.strata.levels[cells.stratum]
+        return pd.DataFrame(
+            {"stratum": stratum, "time": cells.time, "cumulative_hazard": np.exp(log_hazard - shift)}
+        )
+
+    def predict(
+        self,
+        X: Any,
+        type: str = "score",
+        *,
+        times: Any = None,
+        strata: Any = None,
+        offset: Any = None,
+        check_scale: bool = True,
+    ) -> Any:
+        """Scores (log relative hazards), or with `type=`:
+
+        - "risk": relative hazards;
+        - "survival": patients × `times`, the chance of being event-free;
+        - "probability": patients × `times`, the chance of having had the event.
+
+        A model fitted with `strata` needs them for the last two; one with an `offset` always needs it.
+        """
+        if type == "class":
+            raise InputError("A Cox model has no threshold between classes. Fit it through ps.signature.")
+        type = options.choice(type, "type", ["score", "risk", "survival", "probability"])
+        if (times is None) != (type in ("score", "risk")):
+            raise InputError("times= goes with type='survival' or type='probability', and they need it.")
+        if offset is None and self.timeline.offset.any():
+            raise InputError("The model was fitted with an offset: pass offset= for the new patients.")
+        linear = self._linear
+        used = np.flatnonzero(linear.coef)
+        matrix = self.training.read(X, used, check_scale)
+        patients = matrix.patients
+        score = (matrix.values - linear.centre[used]) @ linear.coef[used] + patients.offset(offset)
+        if times is None:
+            return pd.Series(score if type == "score" else np.exp(score), patients.ids, name=type)
+        if type == "survival" and self.timeline.uncensored is not None:
+            raise InputError(
+                "With competing risks the model gives cumulative incidence: use type='probability'."
+            )
+        wanted = options.non_negative_numbers(times, "times")
+        with np.errstate(over="ignore"):
+            hazard = np.exp(
+                self._log_baseline_at(wanted, self._stratum_codes(patients, strata)) + score[:, None]
+            )
+        values = np.exp(-hazard) if type == "survival" else -np.expm1(-hazard)
+        return pd.DataFrame(values, patients.ids, pd.Index(wanted, name="time"))
+
+    def _stratum_codes(self, patients: Patients, strata: Any) -> Ints:
+        known = self.timeline.strata.levels
+        if len(known) == 1:
+            return np.zeros(len(patients), np.int64)
+        if strata is None:
+            raise InputError("Each stratum has its own baseline hazard: pass strata= for the new patients.")
+        groups = patients.groups(strata, "strata")
+        codes = known.get_indexer(groups.levels)
+        if (codes < 0).any():
+            raise InputError(
+                f"The model has no stratum {listing(groups.levels[codes < 0])}; it has {listing(known)}."
+            )
+        return codes[groups.codes]
+
+    def _log_baseline_at(self, times: Floats, strata: Ints) -> Floats:
+        cells, log_hazard = self._baseline
+        present, codes = np.unique(strata, return_inverse=True)
+        curves = []
+        for stratum in present:
+            own = slice(*np.searchsorted(cells.stratum, [stratum, stratum + 1]))
+            step = np.searchsorted(cells.time[own], times * (1 + SAME_TIME), side="right")
+            curves.append(np.append(-np.inf, log_hazard[own])[step])
+        return np.array(curves)[codes]

@@ -1,0 +1,126 @@
+"""An outcome sorted into risk-set order, with what else defines its partial likelihood."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pcc_stats.arrays import Flags, Floats, Ints
+from pcc_stats.inputs import Groups, Patients, Surv, as_surv, options
+from pcc_stats.kernels.risk_sets import RiskSets
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """The fields are in the patients' order; everything derived from them is in sorted rows."""
+
+    y: Surv
+    strata: Groups
+    weight: Floats
+    offset: Floats
+    ties: str
+    # Fine and Gray's model: the chance of being uncensored at each patient's time. With it,
+    # patients who had a competing event stay at risk, fading as the others are censored.
+    uncensored: Floats | None = None
+
+    @classmethod
+    def read(
+        cls, patients: Patients, y: Any, *, strata: Any, weights: Any, offset: Any, ties: str
+    ) -> "Timeline":
+        return cls(
+            as_surv(y, patients),
+            patients.groups(strata, "strata"),
+            patients.weights(weights),
+            patients.offset(offset),
+            options.choice(ties, "ties", ["efron", "breslow"]),
+        )
+
+    def _key(self, rank: Ints) -> Ints:
+        """Increases with the stratum and, within it, as time decreases."""
+        return (self.strata.codes + 1) * len(self.y.grid.times) - 1 - rank
+
+    @cached_property
+    def order(self) -> Ints:
+        """The patient in each row."""
+        key = 2 * self._key(self.y.grid.exit) + self.y.event
+        # Distinct keys make the fast unstable sort give one answer on every machine.
+        return np.argsort(key * len(key) + np.arange(len(key)) if key.max() < 2**62 // len(key) else key)
+
+    def unsort(self, rows: np.ndarray) -> np.ndarray:
+        """Values per row, along the last axis, back in the patients' order."""
+        values = np.empty_like(rows)
+        values[..., self.order] = rows
+        return values
+
+    @cached_property
+    def sets(self) -> RiskSets:
+        return self.risk_sets(np.ones(len(self.y), bool))
+
+    def risk_sets(self, included: Flags) -> RiskSets:
+        """The risk sets of some patients. The others keep their rows, with weight zero."""
+        order = self.order
+        weight = (self.weight * included)[order]
+        event_weight = weight * self.y.event[order]
+        events = np.flatnonzero(event_weight)
+        event_patients = order[events]
+        stratum, key = self.strata.codes[event_patients], self._key(self.y.grid.exit)[event_patients]
+
+        first = np.flatnonzero(np.diff(key, prepend=-1))
+        tied = np.diff(first, append=len(events))
+        tie_start, tie_size = np.repeat(first, tied), np.repeat(tied, tied)
+        through = events[tie_start + tie_size - 1] + stratum + 1
+        share = (
+            (np.arange(len(events)) - tie_start + 1) / tie_size
+            if self.ties == "efron"
+            else np.ones(len(events))
+        )
+        bounds = np.append(0, np.cumsum(np.bincount(self.strata.codes)))
+        return RiskSets(
+            bounds,
+            weight,
+            event_weight,
+            events[tie_start] + stratum,
+            through,
+            share,
+            np.repeat(np.add.reduceat(event_weight[events], first) / tied, tied),
+            *self._extra_rows(event_patients, key, stratum),
+        )
+
+    def _extra_rows(
+        self, event_patients: Ints, key: Ints, stratum: Ints
+    ) -> tuple[Ints, Floats, Ints, Floats]:
+        order, grid = self.order, self.y.grid
+        if grid.entry is not None:
+            entry_key = self._key(grid.entry)[order]
+            rows = np.argsort(entry_key, kind="stable")
+            not_yet_entered = np.searchsorted(entry_key[rows], key, side="right")
+            return rows, np.ones(len(rows)), not_yet_entered + stratum, np.full(len(key), -1.0)
+        if self.uncensored is not None:
+            rising = self.strata.codes * len(grid.times) + grid.exit
+            rows = np.argsort(rising[order], kind="stable")
+            patients = order[rows]
+            already_left = np.searchsorted(rising[patients], rising[event_patients])
+            uncensored = self.uncensored[patients]
+            scale = np.divide(
+                self.y.competing[patients], uncensored, out=np.zeros(len(rows)), where=uncensored > 0
+            )
+            return rows, scale, already_left + stratum, self.uncensored[event_patients]
+        return np.empty(0, np.int64), np.empty(0), np.empty(0, np.int64), np.empty(0)
+
+    @property
+    def event_patients(self) -> Ints:
+        """The patient behind each term of `sets`."""
+        return self.order[np.flatnonzero(self.sets.event_weight)]
+
+
+def tie_groups(sets: RiskSets) -> tuple[Ints, Ints]:
+    """The first term of each group of tied events, and the number of terms in it."""
+    first = np.flatnonzero(np.diff(sets.through, prepend=-1))
+    return first, np.diff(first, append=len(sets.through))
+
+
+def saturated_log_likelihood(sets: RiskSets) -> float:
+    """The supremum of the log partial likelihood, from which deviance is measured."""
+    tied = tie_groups(sets)[1]
+    return -float(sets.term_weight @ np.log(sets.term_weight * np.repeat(tied, tied) * sets.share))

@@ -1,0 +1,61 @@
+"""Stored answers, real cohorts and brute-force definitions that several test files share."""
+
+import json
+import os
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import pcc_stats as ps
+
+
+@cache
+def answers(name):
+    return json.loads((Path(__file__).parent / "fixtures" / f"{name}.json").read_text())
+
+
+def assert_close(actual, expected, tolerance=1e-6):
+    """Relative agreement, or absolute at a hundredth of the tolerance. R's NA arrives as None."""
+    actual, expected = np.asarray(actual, dtype=float), np.asarray(expected, dtype=float)
+    np.testing.assert_allclose(actual, expected, rtol=tolerance, atol=tolerance / 100)
+
+
+@cache
+def real_cohort(name):
+    """Expression and outcome from a folder under PCC_STATS_DATA, without genes that have gaps."""
+    folder = Path(os.environ.get("PCC_STATS_DATA", ""), name)
+    if "PCC_STATS_DATA" not in os.environ or not folder.is_dir():
+        pytest.skip("PCC_STATS_DATA does not name a folder that holds this cohort")
+    X = pd.read_csv(folder / "expression.csv.gz", index_col=0).dropna(axis=1).copy()
+    clinical = pd.read_csv(folder / "clinical.csv", index_col=0)
+    prefix = "" if "time" in clinical else "os_"
+    clinical = clinical.dropna(subset=[f"{prefix}time", f"{prefix}event"])
+    return X.loc[clinical.index], ps.Surv(clinical[f"{prefix}time"], clinical[f"{prefix}event"]), clinical
+
+
+def cox_by_definition(X, y, beta, ties="efron", weights=None, strata=None, offset=0.0):
+    """The log partial likelihood, score and information, one risk set at a time."""
+    X = np.asarray(X, dtype=float)
+    weights = np.ones(len(X)) if weights is None else np.asarray(weights, dtype=float)
+    strata = np.zeros(len(X)) if strata is None else np.asarray(strata)
+    entry = np.full(len(X), -1.0) if y.entry is None else y.entry
+    predictor = X @ np.asarray(beta) + np.asarray(offset)
+    value, residual = 0.0, weights * y.event
+    information = np.zeros((X.shape[1],) * 2) if X.shape[1] <= 20 else None
+    for stratum, time in set(zip(strata[y.event], y.time[y.event], strict=True)):
+        at_risk = (strata == stratum) & (entry < time) & (y.time >= time)
+        failing = at_risk & y.event & (y.time == time)
+        shifted = np.where(at_risk, predictor - predictor[at_risk].max(), -np.inf)
+        value += weights[failing] @ shifted[failing]
+        for k in range(failing.sum()):
+            risk = weights * np.exp(shifted) * (1 - failing * (k / failing.sum() if ties == "efron" else 0))
+            weight, share = weights[failing].mean(), risk / risk.sum()
+            value -= weight * np.log(risk.sum())
+            residual = residual - weight * share
+            if information is not None:
+                centred = X - share @ X
+                information += weight * (centred.T * share) @ centred
+    return value, X.T @ residual, information
