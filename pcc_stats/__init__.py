@@ -17,7 +17,7 @@ _MODULES = {
     "survival.zph": ["cox_zph"],
     "cox.coxboost": ["coxboost"],
     "cox.coxnet": ["coxnet"],
-    "cox.cv_coxboost": ["cv_coxboost"],
+    "cox.cv_coxboost": ["cv_coxboost", "tune_coxboost"],
     "cox.cv_coxnet": ["cv_coxnet"],
     "committee.graph": ["knn_graph", "rwr"],
     "committee.pcc": ["pcc"],

@@ -10,8 +10,8 @@ import pandas as pd
 
 from pcc_stats.arrays import Flags, Floats, Ints
 from pcc_stats.errors import InputError, listing
-from pcc_stats.inputs import Surv, Training
-from pcc_stats.results import Result, record
+from pcc_stats.inputs import Patients, Surv, Training
+from pcc_stats.results import Result, one_row, record
 
 Learner: TypeAlias = Callable[..., Any]
 
@@ -33,6 +33,43 @@ class Model(Result):
     def seen(self, X: Any) -> Flags:
         """Which rows of `X` the model was trained on, by id or by a near-identical profile."""
         return self.training.seen(X)
+
+
+@record
+class Wrapper(Model):
+    """A model built around `fit`, which may be one of ours or anything with a `predict`."""
+
+    fit: Any
+
+    @property
+    def genes(self) -> list[Any]:
+        return self.fit.genes if isinstance(self.fit, Model) else super().genes
+
+    @property
+    def coef(self) -> pd.Series:
+        return self.fit.coef
+
+    def _ask(self, X: Any, type: str, check_scale: bool = True, **options: Any) -> Any:
+        if isinstance(self.fit, Model):
+            return self.fit.predict(X, type, check_scale=check_scale, **options)
+        if type != "score":
+            return self.fit.predict(X, type=type, **options)
+        return pd.Series(scores_of(self.fit, X), Patients.of(X=X).ids, name="score")
+
+    def tidy(self) -> pd.DataFrame:
+        return self.fit.tidy() if isinstance(self.fit, Result) else pd.DataFrame({"term": self.genes})
+
+    def _headline(self) -> pd.DataFrame:
+        return self.fit._headline() if isinstance(self.fit, Result) else self.tidy()
+
+    def glance(self) -> pd.DataFrame:
+        return self.fit.glance() if isinstance(self.fit, Result) else one_row(n=len(self.training.patients))
+
+    def notes(self) -> list[str]:
+        return self.fit.notes() if isinstance(self.fit, Result) else []
+
+    def plot(self, ax: Any = None, **options: Any) -> Any:
+        return self.fit.plot(ax, **options)
 
 
 def strongest_first(effects: Floats) -> Ints:

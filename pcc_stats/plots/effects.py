@@ -50,6 +50,20 @@ def forest(table: pd.DataFrame, ax: "Axes | None", conf_level: float) -> "Axes":
     return ax
 
 
+def coefficients(table: pd.DataFrame, ax: "Axes | None", most: int = 30) -> "Axes":
+    """A bar per row of a table with `term` and `estimate`, for the first `most` rows."""
+    shown = table[:most]
+    ax = axes(ax, height=1.2 + 0.22 * len(shown))
+    ax.barh(range(len(shown)), shown["estimate"], color=np.where(shown["estimate"] > 0, VERMILION, BLUE))
+    ax.set_yticks(range(len(shown)), [literal(term) for term in shown["term"]], fontsize=9)
+    ax.axvline(0, color=GREY, linewidth=0.8)
+    ax.set(
+        ylim=(len(shown) - 0.3, -0.8),
+        xlabel="Coefficient" + f" (largest {most} of {len(table):,})" * (len(table) > most),
+    )
+    return ax
+
+
 def residual_trend(residuals: pd.Series, coef: float, ax: "Axes | None") -> "Axes":
     """Scaled Schoenfeld residuals by time, their running mean, and the constant that was fitted."""
     ax = axes(ax)

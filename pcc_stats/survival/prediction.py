@@ -116,7 +116,7 @@ class CoxModel(Model):
         score = (matrix.values - linear.centre[used]) @ linear.coef[used] + patients.offset(offset)
         if times is None:
             return pd.Series(score if type == "score" else np.exp(score), patients.ids, name=type)
-        if type == "survival" and self.timeline.uncensored is not None:
+        if type == "survival" and self.timeline.subdistribution:
             raise InputError(
                 "With competing risks the model gives cumulative incidence: use type='probability'."
             )

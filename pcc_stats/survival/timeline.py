@@ -9,6 +9,7 @@ import numpy as np
 from pcc_stats.arrays import Flags, Floats, Ints
 from pcc_stats.inputs import Groups, Patients, Surv, as_surv, options
 from pcc_stats.kernels.risk_sets import RiskSets
+from pcc_stats.survival.counts import Cells, kaplan_meier
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,9 +21,8 @@ class Timeline:
     weight: Floats
     offset: Floats
     ties: str
-    # Fine and Gray's model: the chance of being uncensored at each patient's time. With it,
-    # patients who had a competing event stay at risk, fading as the others are censored.
-    uncensored: Floats | None = None
+    # Fine and Gray's model: after a competing event a patient stays at risk, fading as others are censored.
+    subdistribution: bool = False
 
     @classmethod
     def read(
@@ -84,11 +84,11 @@ class Timeline:
             through,
             share,
             np.repeat(np.add.reduceat(event_weight[events], first) / tied, tied),
-            *self._extra_rows(event_patients, key, stratum),
+            *self._extra_rows(included, event_patients, key, stratum),
         )
 
     def _extra_rows(
-        self, event_patients: Ints, key: Ints, stratum: Ints
+        self, included: Flags, event_patients: Ints, key: Ints, stratum: Ints
     ) -> tuple[Ints, Floats, Ints, Floats]:
         order, grid = self.order, self.y.grid
         if grid.entry is not None:
@@ -96,17 +96,21 @@ class Timeline:
             rows = np.argsort(entry_key, kind="stable")
             not_yet_entered = np.searchsorted(entry_key[rows], key, side="right")
             return rows, np.ones(len(rows)), not_yet_entered + stratum, np.full(len(key), -1.0)
-        if self.uncensored is not None:
+        if self.subdistribution:
+            uncensored = self._uncensored(included)
             rising = self.strata.codes * len(grid.times) + grid.exit
             rows = np.argsort(rising[order], kind="stable")
             patients = order[rows]
             already_left = np.searchsorted(rising[patients], rising[event_patients])
-            uncensored = self.uncensored[patients]
-            scale = np.divide(
-                self.y.competing[patients], uncensored, out=np.zeros(len(rows)), where=uncensored > 0
-            )
-            return rows, scale, already_left + stratum, self.uncensored[event_patients]
+            scale = self.y.competing[patients] / np.where(uncensored > 0, uncensored, np.inf)[patients]
+            return rows, scale, already_left + stratum, uncensored[event_patients]
         return np.empty(0, np.int64), np.empty(0), np.empty(0, np.int64), np.empty(0)
+
+    def _uncensored(self, included: Flags) -> Floats:
+        """Per patient, the Kaplan-Meier estimate of being uncensored after their time, in their stratum."""
+        cells, weight = Cells.of(self.y, self.strata), self.weight * included
+        censored = cells.leaving(weight * ~(self.y.event | self.y.competing))
+        return kaplan_meier(cells, np.maximum(cells.at_risk(weight), 1e-300), censored)[cells.last]
 
     @property
     def event_patients(self) -> Ints:

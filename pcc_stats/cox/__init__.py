@@ -1,0 +1,1 @@
+"""Penalised Cox models: the lasso, the elastic net and likelihood-based boosting."""

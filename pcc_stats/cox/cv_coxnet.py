@@ -1,0 +1,280 @@
+"""Choosing the elastic-net penalty by cross-validation."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from pcc_stats import plots
+from pcc_stats.arrays import Flags, Floats, Ints
+from pcc_stats.cox.coxnet import Coxnet, as_result, coxnet
+from pcc_stats.cox.path import Path, Settings
+from pcc_stats.cox.study import Sample, Study
+from pcc_stats.cox.tuning import Splits, keyword_options
+from pcc_stats.errors import InputError
+from pcc_stats.inputs import Groups, as_matrix, options
+from pcc_stats.kernels.risk_sets import blank_likelihood, log_likelihood
+from pcc_stats.parallel import map_threads, progress, single_threaded_blas
+from pcc_stats.results import one_row, record
+from pcc_stats.survival.concordance import harrell
+from pcc_stats.survival.prediction import CoxModel, Linear
+from pcc_stats.survival.timeline import Timeline, saturated_log_likelihood
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_PENALTIES_PER_ROUND = 6
+# The search ends once the deviance has risen this far, this many penalties after its minimum.
+_CLEAR_RISE = 20.0
+_PATIENCE = 10
+
+
+@record
+class CvCoxnet(CoxModel):
+    """The model at the chosen penalty. `curve` has the cross-validated measure at every penalty tried."""
+
+    title = "Cross-validated penalised Cox model"
+
+    path: Coxnet  # fitted to all patients
+    cvm: Floats
+    cvsd: Floats
+    lam_min: float
+    lam_1se: float
+    rule: str
+    measure: str
+    folds: Ints  # repeats × patients
+    seed: int
+    _curves: pd.DataFrame
+
+    @property
+    def lam(self) -> Floats:
+        return self.path.lam
+
+    @property
+    def l1_ratio(self) -> float:
+        return self.path.l1_ratio
+
+    @property
+    def curve(self) -> pd.DataFrame:
+        """`l1_ratio, lam, n_genes, cvm, cvsd` for everything that was tried."""
+        return self._curves.copy()
+
+    def _penalty(self, lam: float | str) -> float:
+        if isinstance(lam, str):
+            return self.lam_min if options.choice(lam, "lam", ["min", "1se"]) == "min" else self.lam_1se
+        return lam
+
+    def at(self, lam: float | str) -> Coxnet:
+        """The model at another penalty: a number, "min" or "1se"."""
+        return self.path.at(self._penalty(lam))
+
+    def coef_at(self, lam: float | str) -> pd.Series:
+        return self.path.coef_at(self._penalty(lam))
+
+    @cached_property
+    def model(self) -> Coxnet:
+        return self.at(self.rule)
+
+    @property
+    def _linear(self) -> Linear:
+        return self.model._linear
+
+    def predict(self, X: Any, type: str = "score", *, lam: float | str | None = None, **options: Any) -> Any:
+        """As `CoxModel.predict`, at the chosen penalty unless `lam` names another."""
+        return (self.model if lam is None else self.at(lam)).predict(X, type, **options)
+
+    def tidy(self) -> pd.DataFrame:
+        return self._selected_table()
+
+    def glance(self) -> pd.DataFrame:
+        search = one_row(
+            lam_min=self.lam_min,
+            lam_1se=self.lam_1se,
+            measure=self.measure,
+            folds=int(self.folds.max()) + 1,
+            repeats=len(self.folds),
+            seed=self.seed,
+        )
+        return self.model.glance().join(search)
+
+    def notes(self) -> list[str]:
+        at_edge = self.lam_min == self.lam[-1] and len(self.lam) > 1
+        reason = f": {self.path.stopped}" if self.path.stopped else ""
+        return self.model.notes() + [f"The best penalty is the weakest that was tried{reason}."] * bool(
+            at_edge
+        )
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The cross-validation curve. `.path.plot()` draws the coefficients."""
+        name = "Partial-likelihood deviance" if self.measure == "deviance" else "Concordance"
+        curve = pd.Series(self.cvm, pd.Index(self.lam, name="lam"), name=name)
+        return plots.tuning_curve(
+            curve, self.cvsd, self.path.n_genes, {"λ min": self.lam_min, "λ 1se": self.lam_1se}, ax
+        )
+
+
+class _Fold:
+    """A path fitted without some patients, and how well it does on them at each penalty."""
+
+    def __init__(self, whole: Path, sample: Sample, held_out: Flags, measure: str) -> None:
+        self.path, self.measure = Path(whole.study, sample, whole.settings, whole.lam), measure
+        self.values: list[float] = []
+        timeline = self._timeline = whole.study.timeline
+        self._weight, self._saturated = timeline.weight[held_out].sum(), whole.saturated
+        self._held_out, self._scratch = held_out, blank_likelihood(timeline.sets)
+
+    def advance(self) -> bool:
+        if advanced := self.path.advance():
+            self.values.append(self._deviance() if self.measure == "deviance" else self._concordance())
+        return advanced
+
+    def _deviance(self) -> float:
+        """What the held-out patients add to the deviance. Alone, their risk sets would be too small."""
+        of_all = 2 * (
+            self._saturated - log_likelihood(self._timeline.sets, self.path.predictor, self._scratch)
+        )
+        return (of_all - self.path.deviances[-1]) / self._weight
+
+    def _concordance(self) -> float:
+        timeline, rows = self._timeline, self._held_out
+        strata = Groups(timeline.strata.codes[rows], timeline.strata.levels)
+        return harrell(
+            timeline.unsort(self.path.predictor)[rows], self._outcome, strata, timeline.weight[rows]
+        ).estimate
+
+    @cached_property
+    def _outcome(self) -> Any:
+        return self._timeline.y[self._held_out]
+
+
+@dataclass(frozen=True, eq=False)
+class _Search:
+    path: Coxnet
+    cvm: Floats
+    cvsd: Floats
+    loss: Floats  # as cvm, but lower is always better
+
+    def table(self) -> pd.DataFrame:
+        path = self.path
+        columns = {"lam": path.lam, "n_genes": path.n_genes, "cvm": self.cvm, "cvsd": self.cvsd}
+        return pd.DataFrame({"l1_ratio": path.l1_ratio, **columns})
+
+
+def _search(
+    study: Study,
+    settings: Settings,
+    splits: Splits,
+    samples: list[Sample],
+    measure: str,
+    full_path: bool,
+    n_jobs: int | None,
+) -> _Search:
+    whole, held_out = Path(study, study.whole, settings), splits.held_out
+    folds = map_threads(lambda k: _Fold(whole, samples[k], held_out[k], measure), range(len(samples)), n_jobs)
+    weights, runners = held_out @ study.timeline.weight, [whole, *folds]
+
+    def run_round(runner: Any) -> None:
+        for _ in range(_PENALTIES_PER_ROUND):
+            if not runner.advance():
+                break
+
+    with progress("cv_coxnet", len(whole.lam)) as advance:
+        while True:
+            map_threads(run_round, runners, n_jobs)
+            advance(_PENALTIES_PER_ROUND)
+            shortest = min((whole, *(fold.path for fold in folds)), key=lambda path: len(path.solutions))
+            done = len(shortest.solutions)
+            if not done:
+                as_result(shortest)  # raises, with the reason
+            values = np.array([fold.values[:done] for fold in folds])
+            if (~np.isnan(values[:, 0])).reshape(-1, splits.count).sum(axis=1).min() < 2:
+                raise InputError(
+                    "The folds are too small to hold comparable pairs. Use fewer, or measure='deviance'."
+                )
+            cvm, cvsd = splits.summarise(values, weights)
+            if shortest.finished:
+                stopped = (
+                    shortest.stopped and ("" if shortest is whole else "in one fold, ") + shortest.stopped
+                )
+                break
+            if not full_path and measure == "deviance" and _has_turned(cvm * len(study.timeline.y)):
+                stopped = "the cross-validated deviance has clearly turned (full_path=True goes on)"
+                break
+    del whole.solutions[done:], whole.deviances[done:]
+    whole.stopped = stopped
+    return _Search(as_result(whole), cvm, cvsd, cvm if measure == "deviance" else -cvm)
+
+
+def _has_turned(deviance: Floats) -> bool:
+    best = int(np.argmin(deviance))
+    rising = (np.diff(deviance[-5:]) > 0).all()
+    return bool(len(deviance) - best > _PATIENCE and deviance[-1] - deviance[best] > _CLEAR_RISE and rising)
+
+
+def cv_coxnet(
+    X: Any,
+    y: Any,
+    l1_ratio: Any = 1.0,
+    lam: Any = None,
+    *,
+    folds: Any = 10,
+    repeats: int = 1,
+    groups: Any = None,
+    measure: str = "deviance",
+    rule: str = "min",
+    full_path: bool = False,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    **model: Any,
+) -> CvCoxnet:
+    """Fit `coxnet` at the penalty, and among several `l1_ratio` at the ratio, that cross-validates best.
+
+    `folds` is a count, "loo" or a fold id per patient. Counted folds are stratified by event, keep
+    `groups` together and are drawn `repeats` times. `measure` is "deviance" or "concordance". `rule`
+    takes the best penalty ("min") or the strongest within a standard error of it ("1se"). An
+    automatic sequence of penalties ends once the deviance has clearly turned, unless `full_path`.
+    Every other option is that of `coxnet`.
+
+    >>> import pcc_stats as ps
+    >>> cohort = ps.datasets.simulate(patients=120, genes=300)
+    >>> fit = cv_coxnet(cohort.X, cohort.y, l1_ratio=0.5, folds=5)
+    >>> fit.lam_1se >= fit.lam_min
+    True
+    """
+    measure = options.choice(measure, "measure", ["deviance", "concordance"])
+    rule = options.choice(rule, "rule", ["min", "1se"])
+    ratios = options.non_negative_numbers(l1_ratio, "l1_ratio")
+    model = keyword_options(coxnet, model)
+    outcome = {name: model.pop(name) for name in ("weights", "offset", "strata")}
+    matrix = as_matrix(X, y=y, **outcome, groups=groups)
+    timeline = Timeline.read(matrix.patients, y, ties=model.pop("ties"), **outcome)
+    settings = [
+        Settings.read(matrix.genes, len(matrix.patients), l1_ratio=float(ratio), lam=lam, **model)
+        for ratio in ratios
+    ]
+    splits = Splits.draw(folds, matrix.patients, timeline, groups, repeats, seed)
+    with single_threaded_blas:
+        study = Study.of(matrix, timeline, np.float32, n_jobs)
+        samples = study.samples(~splits.held_out, n_jobs)
+        full_path = full_path or lam is not None
+        searches = [_search(study, each, splits, samples, measure, full_path, n_jobs) for each in settings]
+
+    chosen = min(searches, key=lambda search: search.loss.min())
+    best = int(np.argmin(chosen.loss))
+    within = int(np.argmax(chosen.loss <= chosen.loss[best] + chosen.cvsd[best]))
+    return CvCoxnet(
+        training=chosen.path.training,
+        timeline=timeline,
+        path=chosen.path,
+        cvm=chosen.cvm,
+        cvsd=chosen.cvsd,
+        lam_min=float(chosen.path.lam[best]),
+        lam_1se=float(chosen.path.lam[within]),
+        rule=rule,
+        measure=measure,
+        folds=splits.folds,
+        seed=seed,
+        _curves=pd.concat([search.table() for search in searches], ignore_index=True),
+    )

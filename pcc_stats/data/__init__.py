@@ -1,0 +1,1 @@
+"""Cohorts, and preprocessing that is learned from training patients alone."""
