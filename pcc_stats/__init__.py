@@ -31,10 +31,38 @@ _MODULES = {
     "validation.validate": ["validate"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
-__all__ = ["datasets", *sorted(_HOMES)]  # noqa: PLE0604
+__all__ = ["datasets", *sorted(_HOMES)]
 
 if TYPE_CHECKING:
-    pass
+    from pcc_stats import datasets as datasets
+    from pcc_stats.committee.graph import knn_graph as knn_graph
+    from pcc_stats.committee.graph import rwr as rwr
+    from pcc_stats.committee.pcc import pcc as pcc
+    from pcc_stats.committee.svm import svm as svm
+    from pcc_stats.cox.coxboost import coxboost as coxboost
+    from pcc_stats.cox.coxnet import coxnet as coxnet
+    from pcc_stats.cox.cv_coxboost import cv_coxboost as cv_coxboost
+    from pcc_stats.cox.cv_coxboost import tune_coxboost as tune_coxboost
+    from pcc_stats.cox.cv_coxnet import cv_coxnet as cv_coxnet
+    from pcc_stats.data.cohort import Cohort as Cohort
+    from pcc_stats.data.pipeline import pipeline as pipeline
+    from pcc_stats.data.steps import impute as impute
+    from pcc_stats.data.steps import rescale as rescale
+    from pcc_stats.data.steps import top_variance as top_variance
+    from pcc_stats.data.steps import zscore_patients as zscore_patients
+    from pcc_stats.errors import ConvergenceWarning as ConvergenceWarning
+    from pcc_stats.errors import InputError as InputError
+    from pcc_stats.inputs import Surv as Surv
+    from pcc_stats.survival.anova import anova as anova
+    from pcc_stats.survival.concordance import concordance as concordance
+    from pcc_stats.survival.coxph import coxph as coxph
+    from pcc_stats.survival.survdiff import survdiff as survdiff
+    from pcc_stats.survival.survfit import survfit as survfit
+    from pcc_stats.survival.zph import cox_zph as cox_zph
+    from pcc_stats.validation.cross_validate import cross_validate as cross_validate
+    from pcc_stats.validation.evaluate import evaluate as evaluate
+    from pcc_stats.validation.signature import signature as signature
+    from pcc_stats.validation.validate import validate as validate
 else:
 
     def __getattr__(name: str) -> Any:

@@ -1,4 +1,4 @@
-"""Names for the array types that every layer passes around."""
+"""The array types that every layer passes around."""
 
 from typing import TypeAlias
 
@@ -9,3 +9,10 @@ Floats: TypeAlias = NDArray[np.float64]
 Singles: TypeAlias = NDArray[np.float32]
 Ints: TypeAlias = NDArray[np.int64]
 Flags: TypeAlias = NDArray[np.bool_]
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    """A view that cannot be written to. Numba compiles once for these, whoever owns the memory."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -10,7 +10,7 @@ import pandas as pd
 
 from pcc_stats.arrays import Flags, Floats, Ints
 from pcc_stats.errors import InputError, listing
-from pcc_stats.inputs import Patients, Surv, Training
+from pcc_stats.inputs import Patients, Training
 from pcc_stats.results import Result, one_row, record
 
 Learner: TypeAlias = Callable[..., Any]
@@ -34,6 +34,11 @@ class Model(Result):
         """Which rows of `X` the model was trained on, by id or by a near-identical profile."""
         return self.training.seen(X)
 
+    @property
+    def _cut(self) -> float | None:
+        """The score from which a patient counts as high risk, as settled by the training data."""
+        return None
+
 
 @record
 class Wrapper(Model):
@@ -42,12 +47,29 @@ class Wrapper(Model):
     fit: Any
 
     @property
+    def core(self) -> Any:
+        """The innermost fit, under any signature and pipeline."""
+        return self.fit.core if isinstance(self.fit, Wrapper) else self.fit
+
+    @property
     def genes(self) -> list[Any]:
         return self.fit.genes if isinstance(self.fit, Model) else super().genes
 
     @property
     def coef(self) -> pd.Series:
         return self.fit.coef
+
+    @property
+    def classes(self) -> tuple[Any, Any]:
+        return self.fit.classes
+
+    @property
+    def horizon(self) -> float | None:
+        return getattr(self.fit, "horizon", None)
+
+    @property
+    def _cut(self) -> float | None:
+        return cut_of(self.fit)
 
     def _ask(self, X: Any, type: str, check_scale: bool = True, **options: Any) -> Any:
         if isinstance(self.fit, Model):
@@ -84,19 +106,34 @@ def accepts(function: Callable[..., Any], name: str) -> bool:
     return parameter is not None and parameter.default in (None, parameter.empty)
 
 
-def train(learner: Learner, X: Any, y: Any, horizon: float | None = None, groups: Any = None) -> Any:
-    """Call a learner, passing on the horizon and the patient groups if it takes them."""
+def train(learner: Learner, X: Any, y: Any, **context: Any) -> Any:
+    """Call a learner, passing on what it takes of the `horizon`, `positive` class and patient `groups`."""
     if not callable(learner):
         raise InputError(
             f"The learner must be a function (X, y) -> fit, such as ps.cv_coxnet, not a {type(learner).__name__}. "
             "Set its options with functools.partial."
         )
-    offered = {"horizon": horizon if isinstance(y, Surv) else None, "groups": groups}
-    taken = {name: value for name, value in offered.items() if value is not None and accepts(learner, name)}
-    fit = learner(X, y, **taken)
+    fit = learner(
+        X,
+        y,
+        **{name: value for name, value in context.items() if value is not None and accepts(learner, name)},
+    )
     if not hasattr(fit, "predict"):
         raise InputError(f"The learner returned a {type(fit).__name__}, which has no predict method.")
     return fit
+
+
+def cut_of(fit: Any) -> float | None:
+    return fit._cut if isinstance(fit, Model) else None
+
+
+def median_cut(scores: Floats) -> float:
+    """A threshold at the median that falls between two scores; infinite if they are all equal."""
+    distinct = np.unique(scores)
+    if len(distinct) == 1:
+        return np.inf
+    above = min(int(np.searchsorted(distinct, np.median(scores), side="right")), len(distinct) - 1)
+    return float(distinct[above - 1] + distinct[above]) / 2
 
 
 def scores_of(fit: Any, X: Any, **options: Any) -> Floats:

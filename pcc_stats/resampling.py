@@ -11,12 +11,19 @@ from pcc_stats.inputs import Groups, Patients, options
 
 
 def make_folds(
-    folds: Any, patients: Patients, events: Flags, *, groups: Any = None, repeats: int = 1, seed: int = 0
+    folds: Any,
+    patients: Patients,
+    kinds: dict[str, Flags],
+    *,
+    groups: Any = None,
+    repeats: int = 1,
+    seed: int = 0,
 ) -> Ints:
     """The fold of each patient in each repeat (repeats × patients), numbered from zero.
 
-    `folds` is a count, "loo" or one fold id per patient. Counted folds are stratified by `events`,
-    and keep together the patients of one of `groups`.
+    `folds` is a count, "loo" or one fold id per patient. `kinds` names the patients, such as those
+    with an event, of whom every training set needs some. Counted folds are stratified by them, and
+    keep together the patients of one of `groups`.
     """
     random = options.generator(seed)
     repeats = options.count(repeats, "repeats")
@@ -26,7 +33,7 @@ def make_folds(
         if count > units.max() + 1:
             what = "patients" if groups is None else "groups"
             raise InputError(f"folds={count} is more than the {units.max() + 1} {what}. Use fewer folds.")
-        assigned = np.array([_deal(units, events, count, random) for _ in range(repeats)])
+        assigned = np.array([_deal(units, list(kinds.values()), count, random) for _ in range(repeats)])
     elif repeats > 1:
         raise InputError("repeats= draws new folds each time, so folds must be a count.")
     elif isinstance(folds, str):
@@ -34,7 +41,8 @@ def make_folds(
         assigned = units[None]
     else:
         assigned = _given(patients.groups(folds, "folds"), units, patients)[None]
-    _require_events_in_training(assigned, events)
+    for name, members in kinds.items():
+        _require_in_training(assigned, name, members)
     return assigned
 
 
@@ -45,14 +53,14 @@ def _units(patients: Patients, groups: Any) -> Ints:
     return patients.ids.factorize(sort=True, use_na_sentinel=False)[0].astype(np.int64)
 
 
-def _deal(units: Ints, events: Flags, count: int, random: np.random.Generator) -> Ints:
-    sizes, unit_events = np.bincount(units), np.bincount(units, events)
-    order = np.lexsort((random.random(len(sizes)), -sizes, -unit_events))
+def _deal(units: Ints, kinds: list[Flags], count: int, random: np.random.Generator) -> Ints:
+    sizes, counts = np.bincount(units), [np.bincount(units, members) for members in kinds]
+    order = np.lexsort((random.random(len(sizes)), -sizes, *(-np.array(counts[::-1]))))
     fold_of_unit = np.empty(len(sizes), np.int64)
     if sizes.max() == 1:
         fold_of_unit[order] = np.arange(len(order)) % count
         return fold_of_unit[units]
-    fold_sizes, fold_events = np.zeros(count), np.zeros(count)
+    fold_sizes, fold_events, unit_events = np.zeros(count), np.zeros(count), counts[0]
     for unit in order:
         keys = (fold_sizes, fold_events) if unit_events[unit] else (fold_sizes,)
         fold = fold_of_unit[unit] = np.lexsort(keys)[0]
@@ -71,9 +79,9 @@ def _given(folds: Groups, units: Ints, patients: Patients) -> Ints:
     return folds.codes
 
 
-def _require_events_in_training(assigned: Ints, events: Flags) -> None:
-    total = np.count_nonzero(events)
+def _require_in_training(assigned: Ints, name: str, members: Flags) -> None:
+    total = np.count_nonzero(members)
     for repeat in assigned:
-        if np.bincount(repeat[events], minlength=1).max() == total:
-            cause = "there is only one event" if total == 1 else f"one fold holds all {total} events"
+        if np.bincount(repeat[members], minlength=1).max() == total:
+            cause = f"there is only one {name}" if total == 1 else f"one fold holds every {name}"
             raise InputError(f"Cannot cross-validate: {cause}, so a training set would have none.")

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, dataclass_transform
 import numpy as np
 import pandas as pd
 
+from pcc_stats.arrays import read_only
+
 T = TypeVar("T")
 
 _ROWS_IN_REPR = 20
@@ -77,9 +79,7 @@ class Result(ABC):
             # Frozen fields would mean little if their arrays could be written to.
             for name, value in vars(self).items():
                 if isinstance(value, np.ndarray):
-                    view = value.view()
-                    view.flags.writeable = False
-                    vars(self)[name] = view
+                    vars(self)[name] = read_only(value)
 
     @abstractmethod
     def tidy(self) -> pd.DataFrame:

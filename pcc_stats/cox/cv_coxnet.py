@@ -20,7 +20,7 @@ from pcc_stats.parallel import map_threads, progress, single_threaded_blas
 from pcc_stats.results import one_row, record
 from pcc_stats.survival.concordance import harrell
 from pcc_stats.survival.prediction import CoxModel, Linear
-from pcc_stats.survival.timeline import Timeline, saturated_log_likelihood
+from pcc_stats.survival.timeline import Timeline
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -21,7 +21,11 @@ class Splits:
     def draw(
         cls, folds: Any, patients: Patients, timeline: Timeline, groups: Any, repeats: int, seed: int
     ) -> "Splits":
-        return cls(make_folds(folds, patients, timeline.y.event, groups=groups, repeats=repeats, seed=seed))
+        return cls(
+            make_folds(
+                folds, patients, {"event": timeline.y.event}, groups=groups, repeats=repeats, seed=seed
+            )
+        )
 
     @property
     def count(self) -> int:

@@ -39,7 +39,9 @@ class Pipeline:
     steps: tuple[Learner, ...]
     learner: Learner
 
-    def __call__(self, X: Any, y: Any, *, horizon: float | None = None, groups: Any = None) -> PipelineFit:
+    def __call__(
+        self, X: Any, y: Any, *, horizon: float | None = None, positive: Any = None, groups: Any = None
+    ) -> PipelineFit:
         matrix = as_matrix(X, allow_missing=True, y=y)
         table, learned = matrix.to_frame() if matrix.named else matrix.values, []
         for step in self.steps:
@@ -53,7 +55,7 @@ class Pipeline:
                 table = table.set_axis(matrix.patients.ids)
         return PipelineFit(
             training=Training.of(matrix),
-            fit=train(self.learner, table, y, horizon, groups),
+            fit=train(self.learner, table, y, horizon=horizon, positive=positive, groups=groups),
             steps=tuple(learned),
             step_names=tuple(getattr(step, "__name__", None) or repr(step) for step in self.steps),
         )

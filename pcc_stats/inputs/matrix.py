@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pcc_stats.arrays import Floats
+from pcc_stats.arrays import Floats, read_only
 from pcc_stats.errors import InputError, listing
 from pcc_stats.inputs.patients import Patients, require_unique
 
@@ -38,22 +38,33 @@ def as_table(X: Any) -> pd.DataFrame | np.ndarray:
     return array if array.ndim == 2 else array[:, None]
 
 
-def as_matrix(X: Any, *, allow_missing: bool = False, **others: Any) -> Matrix:
-    """`X` as checked numbers. If it has no patient ids, the first of `others` that has lends its own."""
+def table_and_patients(X: Any, **others: Any) -> tuple[Any, Patients]:
+    """`X` and its patients. If it has no ids, the first of `others` that has lends its own."""
     table = as_table(X)
-    if isinstance(table, pd.DataFrame):
-        genes, named = table.columns, True
-    else:
-        genes, named = pd.RangeIndex(table.shape[1]), False
-    if not len(genes):
+    if not table.shape[1]:
         raise InputError("X has no columns.")
     for other in others.values():
         _refuse_transposed(table, other)
     patients = Patients.of(X=table, **others)
     patients.rows(table, "X")
-    matrix = Matrix(_numbers(table), patients, genes, named)
+    return table, patients
+
+
+def as_matrix(X: Any, *, allow_missing: bool = False, **others: Any) -> Matrix:
+    """`X` as checked numbers; `others` are as in `table_and_patients`."""
+    table, patients = table_and_patients(X, **others)
+    named = isinstance(table, pd.DataFrame)
+    matrix = Matrix(
+        _numbers(table), patients, table.columns if named else pd.RangeIndex(table.shape[1]), named
+    )
     require_finite(matrix, allow_missing)
     return matrix
+
+
+def numeric_part(X: Any) -> Matrix:
+    return as_matrix(
+        X.select_dtypes(["number", "bool"]) if isinstance(X, pd.DataFrame) else X, allow_missing=True
+    )
 
 
 def _refuse_transposed(table: pd.DataFrame | np.ndarray, other: Any) -> None:
@@ -80,9 +91,7 @@ def _numbers(table: pd.DataFrame | np.ndarray) -> Floats:
             )
         values = frame.to_numpy(dtype=np.float64, na_value=np.nan)
     values = values.astype(np.float64, copy=False)
-    view = (values if values.flags.forc else values.copy(order="K")).view()
-    view.flags.writeable = False
-    return view
+    return read_only(values if values.flags.forc else values.copy(order="K"))
 
 
 def require_finite(matrix: Matrix, allow_missing: bool = False) -> None:

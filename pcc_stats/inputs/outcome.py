@@ -118,6 +118,8 @@ class Surv:
         """Who had the event by `horizon`, and who was followed that long without it."""
         cases = self.event & at_or_before(self.time, horizon)
         controls = ~cases & at_or_before(horizon, self.time)
+        if self.entry is not None:
+            controls &= ~at_or_before(horizon, self.entry)
         if not cases.any() or not controls.any():
             lacking = "has the event by" if controls.any() else "is followed event-free up to"
             raise InputError(

@@ -107,6 +107,11 @@ class Patients:
         column = pd.Series(value.array if isinstance(value, pd.Series) else value, copy=False)
         return column if rows is None else column.take(rows).reset_index(drop=True)
 
+    def table(self, value: Any, name: str) -> pd.DataFrame:
+        """One row per patient, in order, indexed by position."""
+        rows, table = self.rows(value, name), pd.DataFrame(value)
+        return (table if rows is None else table.iloc[rows]).reset_index(drop=True)
+
     def complete(self, value: Any, name: str) -> pd.Series:
         column = self.column(value, name)
         self.require(column.notna().to_numpy(), f"{name} is missing", "Fill it in or leave them out.")

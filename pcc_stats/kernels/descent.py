@@ -8,7 +8,6 @@ and Anderson's extrapolation wins most of those back.
 import math
 from typing import NamedTuple
 
-
 from pcc_stats.arrays import Floats, Ints, Singles
 from pcc_stats.kernels.jit import helper, kernel
 from pcc_stats.kernels.quadratic import DAMPING, Quadratic, minimise

@@ -1,6 +1,6 @@
 """Figures, drawn from tables. Matplotlib is imported when the first one is drawn."""
 
-from pcc_stats.plots.curves import kaplan_meier, round_times
+from pcc_stats.plots.curves import kaplan_meier, roc, round_times
 from pcc_stats.plots.effects import coefficients, forest, residual_trend
 from pcc_stats.plots.style import RISK_COLOURS, p_text
 from pcc_stats.plots.tuning import coefficient_paths, tuning_curve
@@ -13,6 +13,7 @@ __all__ = [
     "kaplan_meier",
     "p_text",
     "residual_trend",
+    "roc",
     "round_times",
     "tuning_curve",
 ]

@@ -110,10 +110,7 @@ def read_frame(formula: str, data: Any, **arguments: Any) -> Frame:
                     Factor(column, eval_method="lookup") for column in np.atleast_1d(value).tolist()
                 ]
             elif value is not None:
-                rows = patients.rows(value, name)
-                vectors[name] = (
-                    pd.DataFrame(value).iloc[slice(None) if rows is None else rows].reset_index(drop=True)
-                )
+                vectors[name] = patients.table(value, name)
         factors = [factor for term in terms for factor in term.factors]
         factors += [factor for kind in specials.values() for factor in kind]
         used = pd.concat([table[_columns_of(factors, table)], *vectors.values()], axis=1)

@@ -12,7 +12,7 @@ from pcc_stats.arrays import Floats, Ints
 from pcc_stats.errors import InputError, listing
 from pcc_stats.inputs import Patients, options
 from pcc_stats.inputs.outcome import SAME_TIME
-from pcc_stats.models import Model, strongest_first
+from pcc_stats.models import Model, median_cut, strongest_first
 from pcc_stats.results import record
 from pcc_stats.survival import likelihood
 from pcc_stats.survival.counts import Cells
@@ -49,6 +49,10 @@ class CoxModel(Model):
     def linear_predictors(self) -> pd.Series:
         """The scores of the training patients."""
         return pd.Series(self._linear.fitted, self.training.patients.ids, name="score", copy=True)
+
+    @property
+    def _cut(self) -> float:
+        return median_cut(self._linear.fitted)
 
     def _selected_table(self) -> pd.DataFrame:
         """The non-zero coefficients. Selection invalidates the usual tests, so there are none."""

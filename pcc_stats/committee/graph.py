@@ -1,0 +1,220 @@
+"""The patient network, and random walks on it."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from pcc_stats.arrays import Floats, Ints, Singles
+from pcc_stats.errors import InputError
+from pcc_stats.inputs import as_matrix, options
+from pcc_stats.kernels.graph import nearest
+from pcc_stats.kernels.walk import WALKS, walk
+from pcc_stats.parallel import chunks, map_threads
+from pcc_stats.results import Result, one_row, record
+
+_WALK_ERROR = 1e-12
+_MOST_DENSE_PATIENTS = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Distances:
+    """Squared Euclidean distances to a fixed set of patients."""
+
+    centre: Floats
+    values: Floats  # centred, so that expanding the square loses no precision
+    squares: Floats
+
+    @classmethod
+    def to(cls, values: Floats) -> "Distances":
+        centre = values.mean(axis=0)
+        centred = np.subtract(values, centre, order="C")
+        return cls(centre, centred, np.einsum("ij,ij->i", centred, centred))
+
+    def of(self, values: Floats) -> Singles:
+        """Single precision hides the rounding of the matrix product, so equal distances tie exactly."""
+        centred = values - self.centre
+        squares = np.einsum("ij,ij->i", centred, centred)[:, None] + self.squares
+        distances = squares - 2 * (centred @ self.values.T)
+        distances[distances < 1e-12 * squares] = 0
+        return (distances / (self.squares.mean() or 1.0)).astype(np.float32)
+
+    def blocks(self, rows: int) -> list[slice]:
+        return chunks(rows, min(max(2_000_000 // len(self.values), 1), 160))
+
+
+@record
+class _PatientMatrix(Result):
+    """A sparse patients × patients matrix. `np.asarray` and `to_frame` make it dense."""
+
+    patients: pd.Index
+    _matrix: sparse.csr_array
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
+        return self._matrix.toarray().astype(dtype or np.float64, copy=False)
+
+    def to_frame(self) -> pd.DataFrame:
+        return pd.DataFrame(np.asarray(self), self.patients, self.patients)
+
+    def _entries(self, name: str) -> pd.DataFrame:
+        entries = self._matrix.tocoo()
+        ends = {"patient": self.patients[entries.row], "neighbour": self.patients[entries.col]}
+        return pd.DataFrame({**ends, name: entries.data})
+
+
+@record
+class Graph(_PatientMatrix):
+    """The patient network. `tidy()` lists its edges, in both directions if it is symmetric."""
+
+    title = "Nearest-neighbour graph"
+
+    k: int
+    symmetric: bool
+    neighbours: Ints  # patients × k, nearest first
+
+    @property
+    def adjacency(self) -> sparse.csr_array:
+        return self._matrix.copy()
+
+    def tidy(self) -> pd.DataFrame:
+        return self._entries("weight")
+
+    def glance(self) -> pd.DataFrame:
+        from scipy.sparse.csgraph import connected_components
+
+        return one_row(
+            n=len(self.patients),
+            k=self.k,
+            symmetric=self.symmetric,
+            edges=self._matrix.nnz // (1 + self.symmetric),
+            components=connected_components(self._matrix, directed=False)[0],
+        )
+
+
+@record
+class Walk(_PatientMatrix):
+    """Row i holds the long-run chance of finding the walk that restarts from patient i at each patient."""
+
+    title = "Random walk with restart"
+
+    restart: float
+    cutoff: float
+
+    @property
+    def probabilities(self) -> sparse.csr_array:
+        return self._matrix.copy()
+
+    def tidy(self) -> pd.DataFrame:
+        return self._entries("probability")
+
+    def glance(self) -> pd.DataFrame:
+        return one_row(
+            n=len(self.patients), restart=self.restart, cutoff=self.cutoff, entries=self._matrix.nnz
+        )
+
+
+def knn_graph(X: Any, k: int = 3, *, symmetric: bool = True, n_jobs: int | None = None) -> Graph:
+    """Link each patient to the `k` nearest by Euclidean distance; if `symmetric`, links run both ways.
+
+    >>> knn_graph([[0.0], [1.0], [3.0], [7.0]], k=1).neighbours.ravel().tolist()
+    [1, 0, 1, 2]
+    """
+    matrix = as_matrix(X)
+    neighbours = nearest_neighbours(matrix.values, Distances.to(matrix.values), k, n_jobs)
+    return Graph(
+        patients=matrix.patients.ids,
+        _matrix=adjacency(neighbours, symmetric),
+        k=k,
+        symmetric=bool(symmetric),
+        neighbours=neighbours,
+    )
+
+
+def nearest_neighbours(values: Floats, distances: Distances, k: int, n_jobs: int | None) -> Ints:
+    if options.count(k, "k") >= len(values):
+        raise InputError(f"k={k} neighbours need at least {k + 1} patients, but there are {len(values)}.")
+    neighbours = np.empty((len(values), k), np.int64)
+
+    def fill(rows: slice) -> None:
+        nearest(distances.of(values[rows]), rows.start, neighbours[rows])
+
+    map_threads(fill, distances.blocks(len(values)), n_jobs, "knn_graph")
+    return neighbours
+
+
+def adjacency(neighbours: Ints, symmetric: bool) -> sparse.csr_array:
+    n, k = neighbours.shape
+    links = sparse.csr_array((np.ones(n * k), neighbours.flatten(), np.arange(0, n * k + 1, k)), shape=(n, n))
+    links.sort_indices()
+    return links.maximum(links.T).tocsr() if symmetric else links
+
+
+def rwr(graph: Any, restart: float = 0.7, *, cutoff: float = 0.0, n_jobs: int | None = None) -> Walk:
+    """Random walks from every patient, which go back to their start with probability `restart` at each step.
+
+    `graph` is a result of `knn_graph`, or any square matrix of non-negative link weights. Only
+    probabilities above `cutoff` are kept; more than 10,000 patients need one.
+
+    >>> np.asarray(rwr([[0, 1], [1, 0]], restart=0.5)).round(3).tolist()
+    [[0.667, 0.333], [0.333, 0.667]]
+    """
+    patients, links = (graph.patients, graph._matrix) if isinstance(graph, Graph) else _read_links(graph)
+    cutoff = options.number(cutoff, "cutoff", 0, 1, "[)")
+    if not cutoff and len(patients) > _MOST_DENSE_PATIENTS:
+        raise InputError(
+            f"Every pair of {len(patients):,} patients is too much to keep. Pass a cutoff, such as 5e-5."
+        )
+    return Walk(
+        patients=patients,
+        _matrix=walk_from_all(links, restart, cutoff, n_jobs),
+        restart=restart,
+        cutoff=cutoff,
+    )
+
+
+def _read_links(graph: Any) -> tuple[pd.Index, sparse.csr_array]:
+    if sparse.issparse(graph):
+        patients, links = pd.RangeIndex(graph.shape[0]), sparse.csr_array(graph, dtype=np.float64)
+    else:
+        if isinstance(graph, pd.DataFrame) and set(graph.columns) == set(graph.index):
+            graph = graph[graph.index]
+        matrix = as_matrix(graph)
+        patients, links = matrix.patients.ids, sparse.csr_array(matrix.values)
+    if links.shape != (len(patients),) * 2 or not (np.isfinite(links.data) & (links.data >= 0)).all():
+        raise InputError(
+            "graph must come from knn_graph, or be a square matrix of non-negative link weights."
+        )
+    return patients, links
+
+
+def walk_from_all(
+    links: sparse.csr_array, restart: float, cutoff: float, n_jobs: int | None
+) -> sparse.csr_array:
+    restart, n = options.number(restart, "restart", 1e-3, 1), links.shape[0]
+    degree = links.sum(axis=1)
+    if not degree.all():  # a walker with nowhere to go stays put
+        links, degree = (
+            links + sparse.diags_array((degree == 0).astype(np.float64)),
+            np.where(degree, degree, 1),
+        )
+    moves = links.tocsc()
+    starts, sources = moves.indptr.astype(np.int64), moves.indices.astype(np.int64)
+    chances = moves.data / degree[sources]
+    # Each step shrinks the error by the chance of not restarting.
+    steps = math.ceil(math.log(_WALK_ERROR / 2) / math.log1p(-restart)) if restart < 1 else 1
+
+    def from_some(rows: slice) -> tuple[Ints, Ints, Floats]:
+        origins = np.arange(rows.start, rows.stop)
+        found = walk(starts, sources, chances, origins, restart, steps, np.zeros((2, n, WALKS))).T[
+            : len(origins)
+        ]
+        kept = found > cutoff
+        return kept.sum(axis=1), kept.nonzero()[1], found[kept]
+
+    counts, columns, values = map(
+        np.concatenate, zip(*map_threads(from_some, chunks(n, WALKS), n_jobs, "rwr"), strict=True)
+    )
+    return sparse.csr_array((values, columns, np.append(0, np.cumsum(counts))), shape=(n, n))

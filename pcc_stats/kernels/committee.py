@@ -1,0 +1,207 @@
+"""The personalised models of the PC-classifier: train on neighbours, test on the patient, train again.
+
+A patient's neighbourhoods are nested, so each fit starts from the one before. Genes are measured from
+the nearest neighbour, which an SVM with an intercept does not mind, and which keeps the Gram matrix
+free of cancellation.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pcc_stats.arrays import Floats, Ints
+from pcc_stats.kernels.jit import helper, kernel
+from pcc_stats.kernels.platt import logistic, platt
+from pcc_stats.kernels.smo import bias, smo
+from pcc_stats.kernels.vectors import add_scaled, copy_into, dot
+
+# The columns of the table that describes each model.
+KEPT, CONFIDENCE, INTERCEPT, PLATT_SLOPE, PLATT_INTERCEPT, CONVERGED = range(6)
+_MOST_STEPS = 10_000_000
+
+
+class Workspace(NamedTuple):
+    """Room for the largest neighbourhood. Place 0 is the patient; the neighbours follow, nearest first."""
+
+    scaled: Floats  # (room × genes)
+    changed: Floats  # (2 × room · genes) the genes whose range the patient extends, before and after
+    product: Floats  # (room²)
+    gram: Floats  # (room × room)
+    genes: Floats  # (3 × genes) lowest, highest, and the inverse of the range
+    places: Ints  # (genes)
+    vectors: Floats  # (6 × room) label, low, high, dual, slope, decision
+
+
+def workspace(room: int, genes: int) -> Workspace:
+    return Workspace(
+        np.empty((room, genes)),
+        np.empty((2, room * genes)),
+        np.empty(room * room),
+        np.zeros((room, room)),
+        np.empty((3, genes)),
+        np.empty(genes, np.int64),
+        np.empty((6, room)),
+    )
+
+
+@helper
+def _add_products(rows: Floats, sign: float, keep: float, space: Workspace) -> None:
+    """gram = keep × gram + sign × rows rows'."""
+    size = len(rows)
+    product = space.product[: size * size].reshape(size, size)
+    np.dot(rows, rows.T, product)
+    for i in range(size):
+        for j in range(size):
+            space.gram[i, j] = keep * space.gram[i, j] + sign * product[i, j]
+
+
+@helper
+def _scale(X: Floats, members: Ints, space: Workspace) -> None:
+    origin, inverse = X[members[1]], space.genes[2]
+    for place in range(len(members)):
+        source, target = X[members[place]], space.scaled[place]
+        for gene in range(len(origin)):
+            target[gene] = (source[gene] - origin[gene]) * inverse[gene]
+    _add_products(space.scaled[: len(members)], 1.0, 0.0, space)
+
+
+@helper
+def _extend_ranges(X: Floats, newcomers: Ints, space: Workspace) -> None:
+    lowest, highest, inverse = space.genes[0], space.genes[1], space.genes[2]
+    for newcomer in newcomers:
+        values = X[newcomer]
+        for gene in range(len(values)):
+            lowest[gene] = values[gene] if values[gene] < lowest[gene] else lowest[gene]
+            highest[gene] = values[gene] if values[gene] > highest[gene] else highest[gene]
+    for gene in range(len(inverse)):
+        inverse[gene] = 1.0 / (highest[gene] - lowest[gene]) if highest[gene] > lowest[gene] else 0.0
+
+
+@helper
+def _admit_patient(X: Floats, members: Ints, space: Workspace) -> None:
+    """Let the patient into the min-max scaling. Only the few genes where they are the extreme change."""
+    lowest, highest, inverse = space.genes[0], space.genes[1], space.genes[2]
+    own, origin, size, count = X[members[0]], X[members[1]], len(members), 0
+    for gene in range(len(own)):
+        space.places[count] = gene
+        count += (own[gene] < lowest[gene]) | (own[gene] > highest[gene])
+    if not count:
+        return
+    for gene in space.places[:count]:
+        inverse[gene] = 1.0 / (max(highest[gene], own[gene]) - min(lowest[gene], own[gene]))
+    before = space.changed[0, : size * count].reshape(size, count)
+    after = space.changed[1, : size * count].reshape(size, count)
+    for place in range(size):
+        source, scaled = X[members[place]], space.scaled[place]
+        for k in range(count):
+            gene = np.uint64(space.places[k])
+            before[place, k] = scaled[gene]
+            after[place, k] = scaled[gene] = (source[gene] - origin[gene]) * inverse[gene]
+    _add_products(before, -1.0, 1.0, space)
+    _add_products(after, 1.0, 1.0, space)
+    # The patient may lie far outside a narrow range, and subtracting then leaves only rounding error.
+    for place in range(size):
+        space.gram[0, place] = space.gram[place, 0] = dot(space.scaled[0], space.scaled[place])
+
+
+@helper
+def _train(size: int, first: int, cost: float, tolerance: float, space: Workspace, row: Floats) -> float:
+    """Fit places `first` to `size`, from the duals in the workspace. Returns the patient's decision value."""
+    label, low, high = space.vectors[0, :size], space.vectors[1, :size], space.vectors[2, :size]
+    dual, slope, decision = space.vectors[3, :size], space.vectors[4, :size], space.vectors[5, :size]
+    for i in range(size):
+        bound = cost * label[i] if i >= first else 0.0
+        low[i], high[i] = min(bound, 0.0), max(bound, 0.0)
+        slope[i] = label[i] - dot(dual, space.gram[i])
+    if smo(space.gram, low, high, dual, slope, tolerance, _MOST_STEPS) < 0:
+        row[CONVERGED] = 0.0
+    row[INTERCEPT] = bias(low, high, dual, slope)
+    for i in range(size):
+        decision[i] = label[i] - slope[i] + row[INTERCEPT]
+    row[PLATT_SLOPE], row[PLATT_INTERCEPT] = platt(decision[first:], label[first:])
+    return decision[0]
+
+
+@kernel
+def fit_patient(
+    X: Floats,
+    labels: Floats,
+    members: Ints,
+    sizes: Ints,
+    shared_inverse: Floats,
+    cost: float,
+    tolerance: float,
+    space: Workspace,
+    table: Floats,
+    weights: Floats,
+) -> None:
+    """One model per neighbourhood, into the rows of `table` and `weights`, on the scale of `X`.
+
+    `members` is the patient and then their neighbours; neighbourhood k is the first `sizes[k]` of
+    those, and `sizes` never decreases. `labels` are ±1. `shared_inverse` is one over each gene's
+    range, or empty for each model to scale by its own patients.
+    """
+    dual, inverse, own_scaling = space.vectors[3], space.genes[2], len(shared_inverse) == 0
+    for place in range(len(members)):
+        space.vectors[0, place], dual[place] = labels[members[place]], 0.0
+    if own_scaling:
+        for gene in range(len(inverse)):
+            space.genes[0, gene], space.genes[1, gene] = math.inf, -math.inf
+    elif len(members) > 1:
+        copy_into(inverse, shared_inverse)
+        _scale(X, members, space)
+    done = 1
+    for model in range(len(sizes)):
+        size, row, weight = sizes[model] + 1, table[model], weights[model]
+        row[KEPT], row[CONVERGED] = 0.0, 1.0
+        if size == 1:
+            continue
+        if size == done:
+            copy_into(row, table[model - 1])
+            copy_into(weight, weights[model - 1])
+            continue
+        if own_scaling:
+            _extend_ranges(X, members[done:size], space)
+            _scale(X, members[:size], space)
+        done = size
+        _release_patient(dual[:size])
+        decision = _train(size, 1, cost, tolerance, space, row)
+        label = labels[members[0]]
+        row[CONFIDENCE] = logistic(label * (row[PLATT_SLOPE] * decision + row[PLATT_INTERCEPT]))
+        if (decision > 0.0) != (label > 0.0):
+            continue
+        row[KEPT] = 1.0
+        if own_scaling:
+            _admit_patient(X, members[:size], space)
+        _train(size, 0, cost, tolerance, space, row)
+        for gene in range(len(weight)):
+            weight[gene] = 0.0
+        for place in range(size):
+            if dual[place] != 0.0:
+                add_scaled(weight, dual[place], space.scaled[place])
+        for gene in range(len(weight)):
+            weight[gene] *= inverse[gene]
+        row[INTERCEPT] -= dot(weight, X[members[1]])
+
+
+@helper
+def _release_patient(dual: Floats) -> None:
+    """Zero the patient's dual, shrinking those of the other class so that the sum stays zero."""
+    opposed = 0.0
+    for value in dual:
+        opposed += value if value * dual[0] < 0.0 else 0.0
+    for place in range(len(dual) - 1, -1, -1):
+        if dual[place] * dual[0] < 0.0:
+            dual[place] *= max(1.0 + dual[0] / opposed, 0.0)
+    dual[0] = 0.0
+
+
+@kernel
+def vote(X: Floats, chosen: Ints, weights: Floats, table: Floats, probabilities: Floats) -> None:
+    """The probability that each `chosen` model gives the patient of its row."""
+    for patient in range(len(X)):
+        for seat in range(chosen.shape[1]):
+            row = table[chosen[patient, seat]]
+            decision = dot(weights[chosen[patient, seat]], X[patient]) + row[INTERCEPT]
+            probabilities[patient, seat] = logistic(row[PLATT_SLOPE] * decision + row[PLATT_INTERCEPT])

@@ -1,0 +1,1 @@
+"""Judging models: thresholds, performance on new patients, and cross-validation."""
