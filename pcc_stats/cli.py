@@ -45,9 +45,7 @@ def demo(figure: Path, seed: int, jobs: int | None) -> None:
     Prints one table of out-of-fold results for the PC-classifier, one SVM, the lasso, the elastic net
     and CoxBoost, and saves their Kaplan-Meier curves. The cohort comes with the extra `data`.
     """
-    click.echo(
-        "Cross-validating five models. The first run also compiles the core; later ones skip that.", err=True
-    )
+    click.echo("Cross-validating five models. The first run also compiles the core; later ones skip that.", err=True)
     from pcc_stats import datasets, demo
 
     try:

@@ -59,7 +59,8 @@ def describe(cohort: Cohort, results: dict[str, CrossValidation]) -> str:
             "Log-rank p": f"{result.log_rank.p_value:.1e}" if result.log_rank else "NA",
         }
     return (
-        f"NKI 295: {len(cohort.X)} patients, {cohort.X.shape[1]:,} probes, {cohort.y.n_events} deaths (overall survival)\n\n"
+        f"NKI 295, overall survival: {len(cohort.X)} patients, {cohort.y.n_events} deaths, "
+        f"{cohort.X.shape[1]:,} probes\n\n"
         f"{pd.DataFrame(rows).T.to_string()}\n\n"
         f"Every figure is out of fold ({FOLDS} folds). Gene selection, tuning and the threshold, set for\n"
         f"{SENSITIVITY:.0%} sensitivity, are redone inside each fold. AUC, sensitivity and specificity are at\n"
@@ -69,7 +70,7 @@ def describe(cohort: Cohort, results: dict[str, CrossValidation]) -> str:
 
 def draw(results: dict[str, CrossValidation], path: Path) -> None:
     figure = Figure(figsize=(14, 8.6), layout="constrained")
-    panels = figure.subplots(2, 3).ravel()
+    panels = figure.subplots(2, 3, gridspec_kw={"hspace": 0.07, "wspace": 0.04}).ravel()
     for ax, (name, result) in zip(panels, results.items(), strict=False):
         result.plot(ax, title=name, xlabel="Years", ylabel="Overall survival", times=[0, 5, 10, 15])
     for ax in panels[len(results) :]:

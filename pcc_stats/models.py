@@ -114,9 +114,7 @@ def train(learner: Learner, X: Any, y: Any, **context: Any) -> Any:
             "Set its options with functools.partial."
         )
     fit = learner(
-        X,
-        y,
-        **{name: value for name, value in context.items() if value is not None and accepts(learner, name)},
+        X, y, **{name: value for name, value in context.items() if value is not None and accepts(learner, name)}
     )
     if not hasattr(fit, "predict"):
         raise InputError(f"The learner returned a {type(fit).__name__}, which has no predict method.")
@@ -139,17 +137,11 @@ def median_cut(scores: Floats) -> float:
 def scores_of(fit: Any, X: Any, **options: Any) -> Floats:
     """The scores that any fit, ours or not, gives the rows of `X`."""
     predicted = fit.predict(X, **options) if isinstance(fit, Model) else fit.predict(X)
-    if (
-        isinstance(predicted, pd.Series)
-        and isinstance(X, pd.DataFrame)
-        and predicted.index.isin(X.index).all()
-    ):
+    if isinstance(predicted, pd.Series) and isinstance(X, pd.DataFrame) and predicted.index.isin(X.index).all():
         predicted = predicted.reindex(X.index)
     scores = np.asarray(predicted, dtype=np.float64)
     if scores.ndim != 1 or (np.ndim(X) == 2 and len(scores) != len(X)):
         raise InputError(f"predict must give one score per patient, but gave the shape {scores.shape}.")
     if not np.isfinite(scores).all():
-        raise InputError(
-            f"predict gave no finite score for rows {listing(np.flatnonzero(~np.isfinite(scores)))}."
-        )
+        raise InputError(f"predict gave no finite score for rows {listing(np.flatnonzero(~np.isfinite(scores)))}.")
     return scores

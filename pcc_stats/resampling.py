@@ -11,13 +11,7 @@ from pcc_stats.inputs import Groups, Patients, options
 
 
 def make_folds(
-    folds: Any,
-    patients: Patients,
-    kinds: dict[str, Flags],
-    *,
-    groups: Any = None,
-    repeats: int = 1,
-    seed: int = 0,
+    folds: Any, patients: Patients, kinds: dict[str, Flags], *, groups: Any = None, repeats: int = 1, seed: int = 0
 ) -> Ints:
     """The fold of each patient in each repeat (repeats × patients), numbered from zero.
 

@@ -59,3 +59,33 @@ def cox_by_definition(X, y, beta, ties="efron", weights=None, strata=None, offse
                 centred = X - share @ X
                 information += weight * (centred.T * share) @ centred
     return value, X.T @ residual, information
+
+
+def fixture_genes():
+    """The patients of the glmnet and CoxBoost answers: their matrix, outcome and other columns."""
+    stored = answers("genes")
+    patients = pd.DataFrame(stored["patients"])
+    return pd.DataFrame(stored["x"]), ps.Surv(patients["time"], patients["event"]), patients
+
+
+def dense(stored, size):
+    values = np.zeros(size)
+    values[stored["genes"]] = stored["values"]
+    return values
+
+
+def optimality_breach(X, y, coef, lam, l1_ratio=1.0, factor=None, standardize=True, **outcome):
+    """The worst breach of the elastic net's optimality conditions, as a share of the penalty."""
+    X, coef = np.asarray(X, dtype=float), np.asarray(coef)
+    weights = np.asarray(outcome.get("weights", np.ones(len(X))))
+    centred = X - np.average(X, 0, weights)
+    scale = np.sqrt(np.average(centred**2, 0, weights)) if standardize else np.ones(X.shape[1])
+    factor = np.ones(X.shape[1]) if factor is None else np.asarray(factor, dtype=float)
+    used = np.isfinite(factor) & (np.ptp(X, axis=0) > 0)
+    assert not coef[~used].any()
+    factor = (factor / np.where(np.isfinite(factor), factor, 1).mean())[used]
+    beta, score = (coef * scale)[used], cox_by_definition(centred, y, coef, **outcome)[1][used] / scale[used]
+    slope = score / weights.sum() - lam * factor * (1 - l1_ratio) * beta
+    bound = lam * factor * l1_ratio
+    breach = np.where(beta == 0, np.abs(slope) - bound, np.abs(slope - bound * np.sign(beta)))
+    return breach.max() / (lam * (l1_ratio or 1))

@@ -51,11 +51,7 @@ class Classifier(Model):
 
     def notes(self) -> list[str]:
         unknown = np.count_nonzero(~self.labels.known)
-        return (
-            [f"{unknown:,} patients censored before the horizon have no class and were left out."]
-            if unknown
-            else []
-        )
+        return [f"{unknown:,} patients censored before the horizon have no class and were left out."] if unknown else []
 
 
 def inverse_range(values: Floats) -> Floats:

@@ -111,9 +111,7 @@ class Walk(_PatientMatrix):
         return self._entries("probability")
 
     def glance(self) -> pd.DataFrame:
-        return one_row(
-            n=len(self.patients), restart=self.restart, cutoff=self.cutoff, entries=self._matrix.nnz
-        )
+        return one_row(n=len(self.patients), restart=self.restart, cutoff=self.cutoff, entries=self._matrix.nnz)
 
 
 def knn_graph(X: Any, k: int = 3, *, symmetric: bool = True, n_jobs: int | None = None) -> Graph:
@@ -164,14 +162,9 @@ def rwr(graph: Any, restart: float = 0.7, *, cutoff: float = 0.0, n_jobs: int | 
     patients, links = (graph.patients, graph._matrix) if isinstance(graph, Graph) else _read_links(graph)
     cutoff = options.number(cutoff, "cutoff", 0, 1, "[)")
     if not cutoff and len(patients) > _MOST_DENSE_PATIENTS:
-        raise InputError(
-            f"Every pair of {len(patients):,} patients is too much to keep. Pass a cutoff, such as 5e-5."
-        )
+        raise InputError(f"Every pair of {len(patients):,} patients is too much to keep. Pass a cutoff, such as 5e-5.")
     return Walk(
-        patients=patients,
-        _matrix=walk_from_all(links, restart, cutoff, n_jobs),
-        restart=restart,
-        cutoff=cutoff,
+        patients=patients, _matrix=walk_from_all(links, restart, cutoff, n_jobs), restart=restart, cutoff=cutoff
     )
 
 
@@ -184,22 +177,15 @@ def _read_links(graph: Any) -> tuple[pd.Index, sparse.csr_array]:
         matrix = as_matrix(graph)
         patients, links = matrix.patients.ids, sparse.csr_array(matrix.values)
     if links.shape != (len(patients),) * 2 or not (np.isfinite(links.data) & (links.data >= 0)).all():
-        raise InputError(
-            "graph must come from knn_graph, or be a square matrix of non-negative link weights."
-        )
+        raise InputError("graph must come from knn_graph, or be a square matrix of non-negative link weights.")
     return patients, links
 
 
-def walk_from_all(
-    links: sparse.csr_array, restart: float, cutoff: float, n_jobs: int | None
-) -> sparse.csr_array:
+def walk_from_all(links: sparse.csr_array, restart: float, cutoff: float, n_jobs: int | None) -> sparse.csr_array:
     restart, n = options.number(restart, "restart", 1e-3, 1), links.shape[0]
     degree = links.sum(axis=1)
     if not degree.all():  # a walker with nowhere to go stays put
-        links, degree = (
-            links + sparse.diags_array((degree == 0).astype(np.float64)),
-            np.where(degree, degree, 1),
-        )
+        links, degree = (links + sparse.diags_array((degree == 0).astype(np.float64)), np.where(degree, degree, 1))
     moves = links.tocsc()
     starts, sources = moves.indptr.astype(np.int64), moves.indices.astype(np.int64)
     chances = moves.data / degree[sources]
@@ -208,9 +194,9 @@ def walk_from_all(
 
     def from_some(rows: slice) -> tuple[Ints, Ints, Floats]:
         origins = np.arange(rows.start, rows.stop)
-        found = walk(starts, sources, chances, origins, restart, steps, np.zeros((2, n, WALKS))).T[
-            : len(origins)
-        ]
+        buffers = np.zeros((2, n, WALKS))
+        walk(starts, sources, chances, origins, restart, steps, buffers)
+        found = buffers[steps % 2].T[: len(origins)]
         kept = found > cutoff
         return kept.sum(axis=1), kept.nonzero()[1], found[kept]
 

@@ -140,22 +140,16 @@ def pcc(
     limits = np.unique(options.non_negative_numbers(cutoffs, "cutoffs"))[::-1]
     matrix = as_matrix(X, labels=labels)
     outcome = as_labels(labels, matrix.patients, horizon, positive)
-    values = read_only(
-        np.ascontiguousarray(matrix.values if outcome.known.all() else matrix.values[outcome.known])
-    )
+    values = read_only(np.ascontiguousarray(matrix.values if outcome.known.all() else matrix.values[outcome.known]))
 
     distances = Distances.to(values)
     links = adjacency(nearest_neighbours(values, distances, k, n_jobs), symmetric)
     near = Neighbourhoods.of(walk_from_all(links, restart, limits[-1], n_jobs), limits)
     sign = np.where(outcome.positive[outcome.known], 1.0, -1.0)
-    pool = train_pool(
-        values, sign, near, inverse_range(values) if scaling == "shared" else np.empty(0), C, n_jobs
-    )
+    pool = train_pool(values, sign, near, inverse_range(values) if scaling == "shared" else np.empty(0), C, n_jobs)
     if not len(pool.patient):
         cause = (
-            "no model classified its own patient correctly"
-            if near.sizes.any()
-            else "no neighbour passes the cutoffs"
+            "no model classified its own patient correctly" if near.sizes.any() else "no neighbour passes the cutoffs"
         )
         raise InputError(f"The committee is empty: {cause}. Lower restart or the cutoffs, or add patients.")
     if not pool.converged:

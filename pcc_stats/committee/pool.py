@@ -25,10 +25,7 @@ class Neighbourhoods:
         n = walk.shape[0]
         patient = np.repeat(np.arange(n), np.diff(walk.indptr))
         others = walk.indices != patient
-        patient, neighbour = (
-            np.append(np.arange(n), patient[others]),
-            np.append(np.arange(n), walk.indices[others]),
-        )
+        patient, neighbour = (np.append(np.arange(n), patient[others]), np.append(np.arange(n), walk.indices[others]))
         # The first cutoff that each neighbour passes; -1 puts the patient ahead of them all.
         ring = np.append(np.full(n, -1), np.searchsorted(-cutoffs, -walk.data[others], side="right"))
         order = np.argsort(patient * (len(cutoffs) + 1) + ring, kind="stable")
@@ -49,12 +46,7 @@ class Pool:
 
 
 def train_pool(
-    values: Floats,
-    sign: Floats,
-    near: Neighbourhoods,
-    shared_inverse: Floats,
-    cost: float,
-    n_jobs: int | None,
+    values: Floats, sign: Floats, near: Neighbourhoods, shared_inverse: Floats, cost: float, n_jobs: int | None
 ) -> Pool:
     (n, genes), cutoffs = values.shape, near.sizes.shape[1]
     table, weights = np.zeros((n, cutoffs, 6)), np.empty((n * cutoffs, genes))
@@ -64,16 +56,7 @@ def train_pool(
         for i in range(rows.start, rows.stop):
             own = weights[i * cutoffs : (i + 1) * cutoffs]
             committee.fit_patient(
-                values,
-                sign,
-                near.members[i],
-                near.sizes[i],
-                shared_inverse,
-                cost,
-                _TOLERANCE,
-                space,
-                table[i],
-                own,
+                values, sign, near.members[i], near.sizes[i], shared_inverse, cost, _TOLERANCE, space, table[i], own
             )
 
     map_threads(train, chunks(n, _PATIENTS_PER_TASK), n_jobs, "pcc")
@@ -82,9 +65,5 @@ def train_pool(
     for place, model in enumerate(patient * cutoffs + cutoff):
         weights[place] = weights[model]
     return Pool(
-        patient,
-        cutoff,
-        table[patient, cutoff],
-        weights[: len(patient)],
-        bool(table[:, :, committee.CONVERGED].all()),
+        patient, cutoff, table[patient, cutoff], weights[: len(patient)], bool(table[:, :, committee.CONVERGED].all())
     )

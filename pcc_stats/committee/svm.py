@@ -78,9 +78,7 @@ class SVM(Classifier):
 
     def notes(self) -> list[str]:
         unused = self.training.genes[self._coef == 0]
-        return super().notes() + [f"No weight, as for a constant column: {listing(unused)}."] * bool(
-            len(unused)
-        )
+        return super().notes() + [f"No weight, as for a constant column: {listing(unused)}."] * bool(len(unused))
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The largest weights of the scaled genes."""
@@ -152,12 +150,8 @@ def _class_weights(labels: Labels, class_weight: Any) -> Floats | float:
         return 1.0
     if isinstance(class_weight, Mapping):
         if unknown := class_weight.keys() - set(labels.classes):
-            raise InputError(
-                f"class_weight names {listing(map(repr, unknown))}, but the classes are {labels.classes}."
-            )
-        negative, positive = (
-            options.positive(class_weight.get(name, 1), "class_weight") for name in labels.classes
-        )
+            raise InputError(f"class_weight names {listing(map(repr, unknown))}, but the classes are {labels.classes}.")
+        negative, positive = (options.positive(class_weight.get(name, 1), "class_weight") for name in labels.classes)
     else:
         options.choice(class_weight, "class_weight", ["balanced"])
         share = labels.positive[labels.known].mean()
@@ -181,9 +175,7 @@ def _solve(scaled: Floats, sign: Floats, low: Floats, high: Floats, tol: float) 
         undecided = block[(dual[block] > low[block]) & (dual[block] < high[block])][:_LARGEST_WHOLE_GRAM]
         block = np.unique(np.concatenate([*worst, undecided]))
         rows, improved = scaled[block], dual[block]
-        steps = smo(
-            rows @ rows.T, low[block], high[block], improved, slope[block], max(tol / 2, gap / 10), budget
-        )
+        steps = smo(rows @ rows.T, low[block], high[block], improved, slope[block], max(tol / 2, gap / 10), budget)
         budget = budget - steps - 1 if steps >= 0 else 0
         slope -= scaled @ ((improved - dual[block]) @ rows)
         dual[block] = improved

@@ -79,15 +79,8 @@ class Booster:
         self._damping = self._penalty if "pscore" in settings.criterion else self._score_damping
 
         self.predictor, self.loglik = study.offset, np.nan
-        self._at, self._scratch = (
-            blank_likelihood(sample.sets),
-            (np.empty(rows), np.empty(len(sample.sets.share))),
-        )
-        self._screen, self._limit, self._floor = (
-            blank_screen(study.norm, rows),
-            np.empty(genes),
-            np.zeros(genes),
-        )
+        self._at, self._scratch = (blank_likelihood(sample.sets), (np.empty(rows), np.empty(len(sample.sets.share))))
+        self._screen, self._limit, self._floor = (blank_screen(study.norm, rows), np.empty(genes), np.zeros(genes))
         self._selected = np.empty(0, np.int64)
         self._first_criteria = np.empty(0)
         self.updates: list[tuple[int, float]] = []  # per step, the gene and its change; -1 for none
@@ -101,9 +94,7 @@ class Booster:
 
     def step(self) -> None:
         self.mandatory_path.append(self.mandatory_path[-1] + (self._newton_step() if self.updates else 0))
-        gene, score, information = (
-            self._heuristic_choice() if self._settings.criterion[0] == "h" else self._choice()
-        )
+        gene, score, information = self._heuristic_choice() if self._settings.criterion[0] == "h" else self._choice()
         change = 0.0
         if gene >= 0 and information + self._penalty[gene] > 0:
             change = score / (information + self._penalty[gene])
@@ -128,9 +119,7 @@ class Booster:
             culprit = f"the unpenalised {listing(self._names[self._settings.mandatory])} or " * len(
                 self._settings.mandatory[:1]
             )
-            raise InputError(
-                f"The events are separated, through {culprit}too weak a penalty or too wide an offset."
-            )
+            raise InputError(f"The events are separated, through {culprit}too weak a penalty or too wide an offset.")
         # No risk set's weights, and so no variance within one, can have shrunk by more than this.
         self._floor *= np.exp(change.min() - change.max())
 

@@ -46,9 +46,7 @@ class CoxBoost(CoxModel):
     def penalty(self) -> float | pd.Series:
         penalty = self.settings.penalty
         return (
-            float(penalty[0])
-            if (penalty == penalty[0]).all()
-            else pd.Series(penalty, self.training.genes, copy=True)
+            float(penalty[0]) if (penalty == penalty[0]).all() else pd.Series(penalty, self.training.genes, copy=True)
         )
 
     @property
@@ -79,9 +77,7 @@ class CoxBoost(CoxModel):
 
     def predict(self, X: Any, type: str = "score", *, step: int | None = None, **options: Any) -> Any:
         """As `CoxModel.predict`. With competing risks, "probability" is the cumulative incidence."""
-        return (
-            super().predict(X, type, **options) if step is None else self.at(step).predict(X, type, **options)
-        )
+        return super().predict(X, type, **options) if step is None else self.at(step).predict(X, type, **options)
 
     def tidy(self) -> pd.DataFrame:
         return self._selected_table()
@@ -102,9 +98,7 @@ class CoxBoost(CoxModel):
     def notes(self) -> list[str]:
         notes = constant_note(self.constant)
         if self.aliased:
-            notes.append(
-                f"Unpenalised columns aliased with earlier ones were left out: {listing(self.aliased)}."
-            )
+            notes.append(f"Unpenalised columns aliased with earlier ones were left out: {listing(self.aliased)}.")
         if self.timeline.subdistribution:
             notes.append("With competing risks, the ratios are of subdistribution hazards.")
         return notes + ["The model is empty: no gene was selected."] * (not self.n_genes[-1])

@@ -64,9 +64,7 @@ class Coxnet(CoxModel):
     @property
     def coef_path(self) -> pd.DataFrame:
         """Penalties × genes, for the genes that are ever in the model."""
-        return pd.DataFrame(
-            self._coefs, pd.Index(self.lam, name="lam"), self.training.genes[self._used], copy=True
-        )
+        return pd.DataFrame(self._coefs, pd.Index(self.lam, name="lam"), self.training.genes[self._used], copy=True)
 
     def _interpolated(self, lam: float) -> Floats:
         lam = options.number(lam, "lam", 0)
@@ -77,14 +75,10 @@ class Coxnet(CoxModel):
                 f"lam={lam:g} is outside the fitted penalties, {self.lam[-1]:g} to {self.lam[0]:g}. "
                 f"Fit it with coxnet(X, y, lam={lam:g})."
             )
-        place = np.interp(-lam, -self.lam, np.arange(len(self.lam)))
+        place = float(np.interp(-lam, -self.lam, np.arange(len(self.lam))))
         place = round(place) if abs(place - round(place)) < 1e-7 else place
         lower, share = int(place), place - int(place)
-        return (
-            self._coefs[lower]
-            if not share
-            else (1 - share) * self._coefs[lower] + share * self._coefs[lower + 1]
-        )
+        return self._coefs[lower] if not share else (1 - share) * self._coefs[lower] + share * self._coefs[lower + 1]
 
     def coef_at(self, lam: float) -> pd.Series:
         """The coefficients at any penalty; between fitted ones they are interpolated, as in glmnet."""
@@ -114,15 +108,11 @@ class Coxnet(CoxModel):
                 f"This is a path of {len(self.lam)} penalties and none is chosen. Use cv_coxnet to choose one, "
                 "or name it: fit.at(lam), fit.coef_at(lam) or fit.predict(X, lam=lam)."
             )
-        return Linear(
-            self._widened(self._coefs[0]), np.zeros(len(self.training.genes)), self._fitted(self._coefs[0])
-        )
+        return Linear(self._widened(self._coefs[0]), np.zeros(len(self.training.genes)), self._fitted(self._coefs[0]))
 
     def predict(self, X: Any, type: str = "score", *, lam: float | None = None, **options: Any) -> Any:
         """As `CoxModel.predict`, at the penalty `lam`. As in glmnet, the score is not centred."""
-        return (
-            super().predict(X, type, **options) if lam is None else self.at(lam).predict(X, type, **options)
-        )
+        return super().predict(X, type, **options) if lam is None else self.at(lam).predict(X, type, **options)
 
     def tidy(self) -> pd.DataFrame:
         """For a model, its non-zero coefficients; for a path, one row per penalty."""

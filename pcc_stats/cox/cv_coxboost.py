@@ -62,11 +62,7 @@ class CvCoxBoost(CoxModel):
     def glance(self) -> pd.DataFrame:
         folds = int(self.folds.max()) + 1
         search = one_row(
-            measure=self.measure,
-            folds=folds,
-            repeats=len(self.folds),
-            seed=self.seed,
-            converged=self.converged,
+            measure=self.measure, folds=folds, repeats=len(self.folds), seed=self.seed, converged=self.converged
         )
         return self.model.glance().join(search)
 
@@ -76,9 +72,7 @@ class CvCoxBoost(CoxModel):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The cross-validation curve. `.path.plot()` draws the coefficients."""
-        curve = pd.Series(
-            self.cvm, pd.RangeIndex(len(self.cvm), name="step"), name="Held-out log partial likelihood"
-        )
+        curve = pd.Series(self.cvm, pd.RangeIndex(len(self.cvm), name="step"), name="Held-out log partial likelihood")
         return plots.tuning_curve(curve, self.cvsd, self.path.n_genes, {"Best step": self.steps}, ax)
 
 
@@ -141,13 +135,9 @@ def _prepare(
     matrix, timeline, settings = read_boosting(X, y, penalty, **keyword_options(coxboost, model))
     splits = Splits.draw(folds, matrix.patients, timeline, groups, repeats, seed)
     if measure == "naive" and splits.count == len(timeline.y):
-        raise InputError(
-            "One patient alone has no partial likelihood. Use measure='verweij', or fewer folds."
-        )
+        raise InputError("One patient alone has no partial likelihood. Use measure='verweij', or fewer folds.")
     study = Study.of(matrix, timeline, np.float64, n_jobs)
-    return _Tuner(
-        study, splits, study.samples(~splits.held_out, n_jobs), steps, measure, seed, n_jobs
-    ), settings
+    return _Tuner(study, splits, study.samples(~splits.held_out, n_jobs), steps, measure, seed, n_jobs), settings
 
 
 def cv_coxboost(
@@ -213,9 +203,7 @@ def tune_coxboost(
     if lowest >= highest:
         raise InputError(f"min_steps={lowest} must be below max_steps less its margin, {highest:g}.")
     with single_threaded_blas:
-        tuner, settings = _prepare(
-            X, y, max_steps, penalty, folds, repeats, groups, measure, seed, n_jobs, model
-        )
+        tuner, settings = _prepare(X, y, max_steps, penalty, folds, repeats, groups, measure, seed, n_jobs, model)
         search: list[tuple[float, int]] = []
         while True:
             cvm, cvsd = tuner.curve(settings)
@@ -226,9 +214,7 @@ def tune_coxboost(
             # Long strides in the first direction, short ones back once the range has been overshot.
             too_few, too_many = (2.0, 0.8) if search[0][1] < lowest else (1.2, 0.5)
             settings = replace(settings, penalty=settings.penalty * (too_few if best < lowest else too_many))
-        fit = replace(
-            tuner.result(settings, cvm, cvsd), search=tuple(search), converged=lowest <= best < highest
-        )
+        fit = replace(tuner.result(settings, cvm, cvsd), search=tuple(search), converged=lowest <= best < highest)
     if not fit.converged:
         warn_convergence(
             f"No penalty put the best step between {lowest} and {highest:g} in {max_iter} tries; the last gave "

@@ -102,9 +102,7 @@ class CvCoxnet(CoxModel):
     def notes(self) -> list[str]:
         at_edge = self.lam_min == self.lam[-1] and len(self.lam) > 1
         reason = f": {self.path.stopped}" if self.path.stopped else ""
-        return self.model.notes() + [f"The best penalty is the weakest that was tried{reason}."] * bool(
-            at_edge
-        )
+        return self.model.notes() + [f"The best penalty is the weakest that was tried{reason}."] * bool(at_edge)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The cross-validation curve. `.path.plot()` draws the coefficients."""
@@ -132,9 +130,7 @@ class _Fold:
 
     def _deviance(self) -> float:
         """What the held-out patients add to the deviance. Alone, their risk sets would be too small."""
-        of_all = 2 * (
-            self._saturated - log_likelihood(self._timeline.sets, self.path.predictor, self._scratch)
-        )
+        of_all = 2 * (self._saturated - log_likelihood(self._timeline.sets, self.path.predictor, self._scratch))
         return (of_all - self.path.deviances[-1]) / self._weight
 
     def _concordance(self) -> float:
@@ -190,14 +186,10 @@ def _search(
                 as_result(shortest)  # raises, with the reason
             values = np.array([fold.values[:done] for fold in folds])
             if (~np.isnan(values[:, 0])).reshape(-1, splits.count).sum(axis=1).min() < 2:
-                raise InputError(
-                    "The folds are too small to hold comparable pairs. Use fewer, or measure='deviance'."
-                )
+                raise InputError("The folds are too small to hold comparable pairs. Use fewer, or measure='deviance'.")
             cvm, cvsd = splits.summarise(values, weights)
             if shortest.finished:
-                stopped = (
-                    shortest.stopped and ("" if shortest is whole else "in one fold, ") + shortest.stopped
-                )
+                stopped = shortest.stopped and ("" if shortest is whole else "in one fold, ") + shortest.stopped
                 break
             if not full_path and measure == "deviance" and _has_turned(cvm * len(study.timeline.y)):
                 stopped = "the cross-validated deviance has clearly turned (full_path=True goes on)"
@@ -251,8 +243,7 @@ def cv_coxnet(
     matrix = as_matrix(X, y=y, **outcome, groups=groups)
     timeline = Timeline.read(matrix.patients, y, ties=model.pop("ties"), **outcome)
     settings = [
-        Settings.read(matrix.genes, len(matrix.patients), l1_ratio=float(ratio), lam=lam, **model)
-        for ratio in ratios
+        Settings.read(matrix.genes, len(matrix.patients), l1_ratio=float(ratio), lam=lam, **model) for ratio in ratios
     ]
     splits = Splits.draw(folds, matrix.patients, timeline, groups, repeats, seed)
     with single_threaded_blas:

@@ -69,9 +69,7 @@ class Settings:
         )
 
 
-def unpenalised_fit(
-    sets: RiskSets, genes: np.ndarray, offset: Floats, start: Floats
-) -> tuple[Floats, np.ndarray]:
+def unpenalised_fit(sets: RiskSets, genes: np.ndarray, offset: Floats, start: Floats) -> tuple[Floats, np.ndarray]:
     """The maximum-likelihood coefficients of a few genes (zero if aliased), and which are infinite."""
     beta, infinite = np.zeros(len(genes)), np.zeros(len(genes), bool)
     if len(genes):
@@ -93,9 +91,7 @@ class Path:
         self._is_fold = lam is not None
         problem = _problem(study, sample, settings)
         free = np.flatnonzero((settings.factor == 0) & (sample.spread > 0))
-        beta, infinite = unpenalised_fit(
-            sample.sets, problem.genes[free], problem.offset, np.zeros(len(free))
-        )
+        beta, infinite = unpenalised_fit(sample.sets, problem.genes[free], problem.offset, np.zeros(len(free)))
         if infinite.any():
             raise InputError(
                 f"The events{' of a training fold' * self._is_fold} are separated by the unpenalised "
@@ -105,9 +101,7 @@ class Path:
         self._solver = PathSolver(problem, sample.sets, study.norm, free, beta, settings.tol)
         self.lam_max = self._solver.lam_max
         lam = settings.lam if lam is None else lam
-        self.lam = (
-            self.lam_max * np.geomspace(1, settings.lam_min_ratio, settings.n_lam) if lam is None else lam
-        )
+        self.lam = self.lam_max * np.geomspace(1, settings.lam_min_ratio, settings.n_lam) if lam is None else lam
         self.saturated = saturated_log_likelihood(sample.sets)
         self.null_deviance = 2 * (self.saturated - likelihood.evaluate(sample.sets, problem.offset)[0])
         self.solutions: list[tuple[Ints, Floats]] = []
@@ -127,17 +121,10 @@ class Path:
             return False
         settings, solver = self.settings, self._solver
         if not solver.solve(float(self.lam[len(self.solutions)])):
-            self.stopped, self.failed = (
-                "weaker penalties separate the events beyond numerical precision",
-                True,
-            )
+            self.stopped, self.failed = ("weaker penalties separate the events beyond numerical precision", True)
             return False
         (genes, beta), loglik = solver.solution(), solver.loglik
-        if (
-            settings.max_genes
-            and not self._is_fold
-            and np.count_nonzero(settings.factor[genes]) > settings.max_genes
-        ):
+        if settings.max_genes and not self._is_fold and np.count_nonzero(settings.factor[genes]) > settings.max_genes:
             self.stopped = f"the next model has more than max_genes={settings.max_genes} genes"
             return False
         self.predictor = solver.predictor

@@ -33,9 +33,7 @@ class PathSolver:
         self._screen = blank_screen(norm, len(sets.weight))
         limit = problem.lasso.copy()
         limit[free] = np.inf
-        exceeding(
-            problem.genes, self._now.residual, limit, np.inf, self._screen
-        )  # the first call scores every gene
+        exceeding(problem.genes, self._now.residual, limit, np.inf, self._screen)  # the first call scores every gene
         steepest = np.max(np.abs(self._screen.score) / problem.unit, where=np.isfinite(limit), initial=1e-12)
         self._lam = self._earlier_lam = self.lam_max = float(steepest)
         # Without a lasso part, no penalty is strong enough to keep the genes at zero.
@@ -65,9 +63,7 @@ class PathSolver:
         # Below this, the rounding of the stored genes matters more than the solver.
         tolerance *= max(lam, 1e-6 * self.lam_max)
         room, size = len(self._work.members), self._work.size[0]
-        if self._wasted_steps > self._steps_per_model or size + 8 + size // 20 > room < len(
-            self.problem.lasso
-        ):
+        if self._wasted_steps > self._steps_per_model or size + 8 + size // 20 > room < len(self.problem.lasso):
             self._renew(lam, 0)
         for _ in range(_MOST_MODELS):
             most_steps = int(min(8 + self._steps_per_model, 25))
@@ -90,25 +86,16 @@ class PathSolver:
         kept = beta.any(axis=0) | (np.abs(work.score[0, :size]) >= 0.9 * lam * self.problem.lasso[members])
         new = self._screen.found[:waiting]
         new = new[
-            np.argsort(self.problem.lasso[new] / np.abs(self._screen.score[new]), kind="stable")[
-                : max(size, 100)
-            ]
+            np.argsort(self.problem.lasso[new] / np.abs(self._screen.score[new]), kind="stable")[: max(size, 100)]
         ]
-        self._build_model(
-            lam, np.append(members[kept], new), np.hstack([beta[:, kept], np.zeros((2, len(new)))])
-        )
+        self._build_model(lam, np.append(members[kept], new), np.hstack([beta[:, kept], np.zeros((2, len(new)))]))
 
     def _build_model(self, lam: float, members: Ints, beta: Floats) -> None:
         """A working set of `members`, with its Hessian at the present coefficients."""
         self.models += 1
         support_first = np.argsort(beta[0] == 0, kind="stable")
         members, beta = members[support_first], beta[:, support_first]
-        size, rank, rows, terms = (
-            len(members),
-            np.count_nonzero(beta[0]),
-            len(self.predictor),
-            len(self.sets.share),
-        )
+        size, rank, rows, terms = (len(members), np.count_nonzero(beta[0]), len(self.predictor), len(self.sets.share))
         room = min(size + 60 + size // 3, len(self.problem.lasso))
         work = self._work = WorkingSet(
             np.zeros(room, np.int64),
@@ -124,7 +111,8 @@ class PathSolver:
             np.empty(terms),
         )
         model = self._model = Quadratic(
-            *np.empty((2, room, room)),
+            np.empty((room, room)),
+            np.empty((room, room)),
             np.arange(room),
             np.zeros(room, bool),
             np.array([0]),

@@ -87,9 +87,7 @@ def gene_positions(genes: pd.Index, names: Any, argument: str) -> Ints:
         unknown = wanted[positions < 0]
         close = get_close_matches(str(unknown[0]), map(str, genes), 1)
         hint = f" Did you mean {close[0]!r}?" if close else ""
-        raise InputError(
-            f"{argument} names columns that X does not have: {listing(map(repr, unknown))}.{hint}"
-        )
+        raise InputError(f"{argument} names columns that X does not have: {listing(map(repr, unknown))}.{hint}")
     return positions
 
 
@@ -105,9 +103,7 @@ def per_gene(genes: pd.Index, values: Any, argument: str, default: float) -> Flo
     except InputError:
         raise
     except (TypeError, ValueError) as error:
-        raise InputError(
-            f"{argument} must give one number for each of the {len(genes):,} columns of X."
-        ) from error
+        raise InputError(f"{argument} must give one number for each of the {len(genes):,} columns of X.") from error
     if not (numbers >= 0).all():
         raise InputError(f"{argument} is negative or missing for {listing(genes[~(numbers >= 0)])}.")
     return numbers

@@ -18,14 +18,8 @@ class Splits:
     folds: Ints  # repeats × patients
 
     @classmethod
-    def draw(
-        cls, folds: Any, patients: Patients, timeline: Timeline, groups: Any, repeats: int, seed: int
-    ) -> "Splits":
-        return cls(
-            make_folds(
-                folds, patients, {"event": timeline.y.event}, groups=groups, repeats=repeats, seed=seed
-            )
-        )
+    def draw(cls, folds: Any, patients: Patients, timeline: Timeline, groups: Any, repeats: int, seed: int) -> "Splits":
+        return cls(make_folds(folds, patients, {"event": timeline.y.event}, groups=groups, repeats=repeats, seed=seed))
 
     @property
     def count(self) -> int:

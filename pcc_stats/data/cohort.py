@@ -23,9 +23,7 @@ class Cohort(Result):
     def y(self) -> Surv:
         """The outcome in the clinical columns `time` and `event`."""
         if not {"time", "event"} <= set(self.clinical.columns):
-            raise InputError(
-                "The clinical table has no columns time and event. Build the outcome with ps.Surv."
-            )
+            raise InputError("The clinical table has no columns time and event. Build the outcome with ps.Surv.")
         return Surv(self.clinical["time"], self.clinical["event"])
 
     def tidy(self) -> pd.DataFrame:

@@ -47,9 +47,7 @@ class Pipeline:
         for step in self.steps:
             learned.append(step(table, y))
             if not hasattr(learned[-1], "transform"):
-                raise InputError(
-                    f"{step!r} is not a step: only the last part of a pipeline may be a learner."
-                )
+                raise InputError(f"{step!r} is not a step: only the last part of a pipeline may be a learner.")
             table = learned[-1].transform(table)
             if isinstance(table, pd.DataFrame):
                 table = table.set_axis(matrix.patients.ids)
@@ -74,11 +72,7 @@ def pipeline(*parts: Learner) -> Pipeline:
     50
     """
     if not parts or not all(callable(part) for part in parts):
-        raise InputError(
-            "pipeline takes steps and then a learner, as in pipeline(top_variance(1500), ps.pcc)."
-        )
-    if uncalled := [
-        part.__name__ for part in parts[:-1] if isinstance(part, type) and issubclass(part, Step)
-    ]:
+        raise InputError("pipeline takes steps and then a learner, as in pipeline(top_variance(1500), ps.pcc).")
+    if uncalled := [part.__name__ for part in parts[:-1] if isinstance(part, type) and issubclass(part, Step)]:
         raise InputError(f"A step is made by calling it: write {uncalled[0]}(...), with brackets.")
     return Pipeline(parts[:-1], parts[-1])

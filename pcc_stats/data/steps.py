@@ -29,9 +29,7 @@ class _Learned:
         table, columns = select_genes(X, self.genes, self.named, self.used)
         require_genes(table, self.genes[self.used], columns)
         return (
-            read_columns(table, columns, allow_missing=allow_missing)
-            .to_frame()
-            .set_axis(self.genes[self.used], axis=1)
+            read_columns(table, columns, allow_missing=allow_missing).to_frame().set_axis(self.genes[self.used], axis=1)
         )
 
     def transform(self, X: Any) -> pd.DataFrame:
@@ -46,9 +44,7 @@ class _Imputed(_Learned):
         table = self.read(X)
         missing = table.isna().to_numpy()
         if missing.all(axis=1).any():
-            raise InputError(
-                f"X has no expression values at all for {listing(table.index[missing.all(axis=1)])}."
-            )
+            raise InputError(f"X has no expression values at all for {listing(table.index[missing.all(axis=1)])}.")
         return pd.DataFrame(np.where(missing, self.medians, table), table.index, table.columns)
 
 
@@ -107,9 +103,7 @@ class impute(Step):
 
     def learn(self, matrix: Matrix) -> Transformer:
         genes = _observed(matrix, 1)
-        return _Imputed(
-            matrix.genes, matrix.named, genes, matrix.to_frame().iloc[:, genes].median().to_numpy()
-        )
+        return _Imputed(matrix.genes, matrix.named, genes, matrix.to_frame().iloc[:, genes].median().to_numpy())
 
 
 @dataclass(frozen=True)
@@ -136,13 +130,7 @@ def rescale(X: Any, like: Any) -> pd.DataFrame:
     if (columns < 0).all():
         require_genes(table, reference.genes, columns)
     if len(table) < 10:
-        raise InputError(
-            f"rescale estimates each gene's spread, which needs 10 patients or more; X has {len(table)}."
-        )
+        raise InputError(f"rescale estimates each gene's spread, which needs 10 patients or more; X has {len(table)}.")
     old = reference.to_frame().loc[:, columns >= 0]
-    new = (
-        read_columns(table, columns[columns >= 0], allow_missing=True)
-        .to_frame()
-        .set_axis(old.columns, axis=1)
-    )
+    new = read_columns(table, columns[columns >= 0], allow_missing=True).to_frame().set_axis(old.columns, axis=1)
     return (new - new.mean()) * (old.std() / new.std().where(new.max() > new.min(), np.inf)) + old.mean()

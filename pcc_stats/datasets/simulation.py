@@ -47,10 +47,7 @@ def simulate(
     if options.count(subtypes, "subtypes") > len(ascii_uppercase):
         raise InputError(f"subtypes must be at most {len(ascii_uppercase)}, not {subtypes}.")
     causal_count = min(options.count(informative, "informative", 0), p)
-    effect, shift = (
-        options.number(effect, "effect", 0, 10),
-        options.number(platform_shift, "platform_shift", 0),
-    )
+    effect, shift = (options.number(effect, "effect", 0, 10), options.number(platform_shift, "platform_shift", 0))
     specific = options.number(subtype_specific, "subtype_specific", 0, 1)
     correlation = options.number(correlation, "correlation", 0, 1, "[)")
     censoring = options.number(censoring, "censoring", 0, 1, "[)")
@@ -60,9 +57,7 @@ def simulate(
     centres = biology.normal(size=(subtypes, p)) * (biology.random(p) < 0.2)
     centres -= centres.mean(axis=0)
     causal = biology.choice(p, causal_count, replace=False)
-    effects = (
-        biology.choice([-1.0, 1.0], (1 + subtypes, causal_count)) * effect / np.sqrt(max(causal_count, 1))
-    )
+    effects = biology.choice([-1.0, 1.0], (1 + subtypes, causal_count)) * effect / np.sqrt(max(causal_count, 1))
     shared, by_subtype = np.sqrt(1 - specific) * effects[0], np.sqrt(specific) * effects[1:]
 
     subtype = random.integers(subtypes, size=n)
@@ -77,9 +72,7 @@ def simulate(
         X *= np.exp(biology.normal(scale=min(shift, 2) / 3, size=p))
         X += biology.normal(scale=shift, size=p)
 
-    ids = pd.Index(
-        [f"S{population}.{seed}-{number + 1:0{len(str(n))}d}" for number in range(n)], name="patient"
-    )
+    ids = pd.Index([f"S{population}.{seed}-{number + 1:0{len(str(n))}d}" for number in range(n)], name="patient")
     names = pd.Index([f"G{number + 1:0{len(str(p))}d}" for number in range(p)], name="gene")
     coef = np.zeros(p)
     coef[causal] = shared
@@ -93,9 +86,7 @@ def simulate(
     return Cohort(
         X=pd.DataFrame(X, ids, names, copy=False),
         clinical=pd.DataFrame(clinical, ids),
-        features=pd.DataFrame(
-            {"coef": coef, "informative": np.isin(np.arange(p), causal) & (effect > 0)}, names
-        ),
+        features=pd.DataFrame({"coef": coef, "informative": np.isin(np.arange(p), causal) & (effect > 0)}, names),
         name="simulated",
         description=f"Simulated patients (population {population}, seed {seed}). Times are years; age has no effect.",
     )

@@ -7,15 +7,4 @@ from pcc_stats.inputs.outcome import Surv, as_surv
 from pcc_stats.inputs.patients import Groups, Patients
 from pcc_stats.inputs.training import Training
 
-__all__ = [
-    "Groups",
-    "Labels",
-    "Matrix",
-    "Patients",
-    "Surv",
-    "Training",
-    "as_labels",
-    "as_matrix",
-    "as_surv",
-    "options",
-]
+__all__ = ["Groups", "Labels", "Matrix", "Patients", "Surv", "Training", "as_labels", "as_matrix", "as_surv", "options"]

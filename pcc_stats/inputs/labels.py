@@ -44,9 +44,7 @@ def _meanings(states: list[Any], positive: Any) -> list[bool]:
     """Which distinct labels are the positive class."""
     known = recognise(states[:64])
     if len(states) != 2 and (known is None or len(set(known)) != 2):
-        raise InputError(
-            f"labels must hold two classes, but holds {len(states):,}: {listing(map(repr, states))}."
-        )
+        raise InputError(f"labels must hold two classes, but holds {len(states):,}: {listing(map(repr, states))}.")
     if known is None or len(set(known)) != 2:
         # As for an R factor, the second level is the positive one, unless the words say otherwise.
         words = [str(state).strip().casefold() for state in states]

@@ -54,25 +54,17 @@ def as_matrix(X: Any, *, allow_missing: bool = False, **others: Any) -> Matrix:
     """`X` as checked numbers; `others` are as in `table_and_patients`."""
     table, patients = table_and_patients(X, **others)
     named = isinstance(table, pd.DataFrame)
-    matrix = Matrix(
-        _numbers(table), patients, table.columns if named else pd.RangeIndex(table.shape[1]), named
-    )
+    matrix = Matrix(_numbers(table), patients, table.columns if named else pd.RangeIndex(table.shape[1]), named)
     require_finite(matrix, allow_missing)
     return matrix
 
 
 def numeric_part(X: Any) -> Matrix:
-    return as_matrix(
-        X.select_dtypes(["number", "bool"]) if isinstance(X, pd.DataFrame) else X, allow_missing=True
-    )
+    return as_matrix(X.select_dtypes(["number", "bool"]) if isinstance(X, pd.DataFrame) else X, allow_missing=True)
 
 
 def _refuse_transposed(table: pd.DataFrame | np.ndarray, other: Any) -> None:
-    if (
-        hasattr(other, "__len__")
-        and not isinstance(other, str)
-        and len(table) != len(other) == table.shape[1]
-    ):
+    if hasattr(other, "__len__") and not isinstance(other, str) and len(table) != len(other) == table.shape[1]:
         raise InputError(
             f"X has {len(table):,} rows and {table.shape[1]:,} columns, for {len(other):,} patients. "
             "Patients go in rows: if genes are in rows, pass X.T."
@@ -104,8 +96,9 @@ def require_finite(matrix: Matrix, allow_missing: bool = False) -> None:
         bad, kind = np.isnan(matrix.values), "missing"
         remedy = "Impute them within training, with ps.pipeline(ps.impute(), learner), or leave them out."
     if bad.any():
+        patients = matrix.patients.named(np.flatnonzero(bad.any(axis=1)))
         raise InputError(
-            f"X has {np.count_nonzero(bad):,} {kind} values, for {matrix.patients.named(bad.any(axis=1))} "
+            f"X has {np.count_nonzero(bad):,} {kind} values, for {patients} "
             f"in columns {listing(matrix.genes[bad.any(axis=0)])}. {remedy}"
         )
 
@@ -148,7 +141,5 @@ def require_genes(table: Any, genes: pd.Index, columns: np.ndarray) -> None:
     if table.index.isin(genes).any():
         message += " They are in its rows: pass X.T."
     elif absent.mean() > 0.5:
-        message += (
-            f" Its columns are named like {listing(table.columns[:3])}: map them to the model's kind of id."
-        )
+        message += f" Its columns are named like {listing(table.columns[:3])}: map them to the model's kind of id."
     raise InputError(message)

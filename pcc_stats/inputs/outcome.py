@@ -46,9 +46,7 @@ class Surv:
     competing: Flags
     index: pd.Index | None  # patient ids, if the inputs had them
 
-    def __init__(
-        self, time: Any, event: Any, *, entry: Any = None, cause: Any = None, competing: Any = None
-    ) -> None:
+    def __init__(self, time: Any, event: Any, *, entry: Any = None, cause: Any = None, competing: Any = None) -> None:
         patients = Patients.of(time=time, event=event, entry=entry)
         times, status = patients.column(time, "time"), patients.complete(event, "event")
         try:
@@ -87,9 +85,7 @@ class Surv:
             rows = np.atleast_1d(rows)
         entry = None if self.entry is None else self.entry[rows]
         index = None if self.index is None else self.index[rows]
-        return object.__new__(Surv)._fill(
-            self.time[rows], self.event[rows], entry, self.competing[rows], index
-        )
+        return object.__new__(Surv)._fill(self.time[rows], self.event[rows], entry, self.competing[rows], index)
 
     def __repr__(self) -> str:
         head = self[:8]
@@ -110,9 +106,7 @@ class Surv:
             Patients.of(y=self).require(self.entry < time, f"entry is not before {time:g}", "Leave them out.")
         ended = at_or_before(self.time, time)
         cut = np.minimum(self.time, time)
-        return object.__new__(Surv)._fill(
-            cut, self.event & ended, self.entry, self.competing & ended, self.index
-        )
+        return object.__new__(Surv)._fill(cut, self.event & ended, self.entry, self.competing & ended, self.index)
 
     def status_at(self, horizon: float) -> tuple[Flags, Flags]:
         """Who had the event by `horizon`, and who was followed that long without it."""

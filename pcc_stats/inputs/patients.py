@@ -175,7 +175,5 @@ def _require_unique_ids(ids: pd.Index, name: str) -> None:
 def _length(value: Any, name: str) -> int:
     shape = getattr(value, "shape", None)
     if isinstance(value, str | dict | set) or shape == () or not hasattr(value, "__len__"):
-        raise InputError(
-            f"{name} must hold one entry per patient, not the {type(value).__name__} {value!r:.40}."
-        )
+        raise InputError(f"{name} must hold one entry per patient, not the {type(value).__name__} {value!r:.40}.")
     return len(value)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcc_stats.arrays import Floats, Ints
+from pcc_stats.kernels.gram import TILE, add_lower_gram, mirror
 from pcc_stats.kernels.jit import helper, kernel
 from pcc_stats.kernels.platt import logistic, platt
 from pcc_stats.kernels.smo import bias, smo
@@ -25,8 +26,7 @@ class Workspace(NamedTuple):
     """Room for the largest neighbourhood. Place 0 is the patient; the neighbours follow, nearest first."""
 
     scaled: Floats  # (room × genes)
-    changed: Floats  # (2 × room · genes) the genes whose range the patient extends, before and after
-    product: Floats  # (room²)
+    changed: Floats  # (2 × room × genes) the genes whose range the patient extends, before and after
     gram: Floats  # (room × room)
     genes: Floats  # (3 × genes) lowest, highest, and the inverse of the range
     places: Ints  # (genes)
@@ -36,24 +36,12 @@ class Workspace(NamedTuple):
 def workspace(room: int, genes: int) -> Workspace:
     return Workspace(
         np.empty((room, genes)),
-        np.empty((2, room * genes)),
-        np.empty(room * room),
-        np.zeros((room, room)),
+        np.empty((2, room, genes)),
+        np.zeros((room + TILE, room + TILE)),
         np.empty((3, genes)),
         np.empty(genes, np.int64),
         np.empty((6, room)),
     )
-
-
-@helper
-def _add_products(rows: Floats, sign: float, keep: float, space: Workspace) -> None:
-    """gram = keep × gram + sign × rows rows'."""
-    size = len(rows)
-    product = space.product[: size * size].reshape(size, size)
-    np.dot(rows, rows.T, product)
-    for i in range(size):
-        for j in range(size):
-            space.gram[i, j] = keep * space.gram[i, j] + sign * product[i, j]
 
 
 @helper
@@ -63,7 +51,10 @@ def _scale(X: Floats, members: Ints, space: Workspace) -> None:
         source, target = X[members[place]], space.scaled[place]
         for gene in range(len(origin)):
             target[gene] = (source[gene] - origin[gene]) * inverse[gene]
-    _add_products(space.scaled[: len(members)], 1.0, 0.0, space)
+        for other in range(place + 1):
+            space.gram[place, other] = 0.0
+    add_lower_gram(space.scaled, len(members), len(origin), 1.0, space.gram)
+    mirror(space.gram, len(members))
 
 
 @helper
@@ -90,19 +81,19 @@ def _admit_patient(X: Floats, members: Ints, space: Workspace) -> None:
         return
     for gene in space.places[:count]:
         inverse[gene] = 1.0 / (max(highest[gene], own[gene]) - min(lowest[gene], own[gene]))
-    before = space.changed[0, : size * count].reshape(size, count)
-    after = space.changed[1, : size * count].reshape(size, count)
+    before, after = space.changed[0], space.changed[1]
     for place in range(size):
         source, scaled = X[members[place]], space.scaled[place]
         for k in range(count):
-            gene = np.uint64(space.places[k])
-            before[place, k] = scaled[gene]
-            after[place, k] = scaled[gene] = (source[gene] - origin[gene]) * inverse[gene]
-    _add_products(before, -1.0, 1.0, space)
-    _add_products(after, 1.0, 1.0, space)
+            at = np.uint64(space.places[k])
+            before[place, k] = scaled[at]
+            after[place, k] = scaled[at] = (source[at] - origin[at]) * inverse[at]
+    add_lower_gram(before, size, count, -1.0, space.gram)
+    add_lower_gram(after, size, count, 1.0, space.gram)
     # The patient may lie far outside a narrow range, and subtracting then leaves only rounding error.
     for place in range(size):
-        space.gram[0, place] = space.gram[place, 0] = dot(space.scaled[0], space.scaled[place])
+        space.gram[place, 0] = dot(space.scaled[0], space.scaled[place])
+    mirror(space.gram, size)
 
 
 @helper

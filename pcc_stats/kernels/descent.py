@@ -8,6 +8,8 @@ and Anderson's extrapolation wins most of those back.
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from pcc_stats.arrays import Floats, Ints, Singles
 from pcc_stats.kernels.jit import helper, kernel
 from pcc_stats.kernels.quadratic import DAMPING, Quadratic, minimise
@@ -50,13 +52,7 @@ class WorkingSet(NamedTuple):
 
 @helper
 def _admit(
-    gene: int,
-    lam: float,
-    problem: Problem,
-    sets: RiskSets,
-    then: Likelihood,
-    work: WorkingSet,
-    model: Quadratic,
+    gene: int, lam: float, problem: Problem, sets: RiskSets, then: Likelihood, work: WorkingSet, model: Quadratic
 ) -> None:
     """Add a gene to the working set, with its row of the Hessian at the model's own point, `then`."""
     values, means, pulled = problem.genes[gene], work.term_scratch, work.row_scratch[1]
@@ -150,7 +146,8 @@ def descend(
     genes, members, beta, score = problem.genes, work.members, work.beta[0], work.score[0]
     gradient, penalty, slack, slope = work.vectors[0], work.vectors[1], work.vectors[2], work.vectors[3]
     start, target, step = work.vectors[4], work.vectors[5], work.vectors[6]
-    size, depth, steps, guessing = work.size[0], -1, 0, reach >= 0.0
+    size, steps, guessing = work.size[0], 0, reach >= 0.0
+    depth = int(np.int64(-1))  # a literal would make Numba compile `_extrapolate` twice
     best = _penalty(lam, problem, members, beta[:size]) - loglik
     for j in range(size):
         start[j] = beta[j]

@@ -21,6 +21,8 @@ _OPTIONS: dict[str, Any] = {
     # Enough to vectorise sums; full fastmath would also assume that no value is NaN or infinite.
     "fastmath": {"reassoc", "contract"},
     "no_cfunc_wrapper": True,
+    # Kernels never allocate, so they need no reference counts: less to compile, and no atomics on slices.
+    "_nrt": False,
 }
 
 

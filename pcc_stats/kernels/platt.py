@@ -38,11 +38,7 @@ def platt(decisions: Floats, labels: Floats) -> tuple[float, float]:
             variance = chance * (1.0 - chance)
             slope_score += (target - chance) * value
             level_score += target - chance
-            slopes, both, levels = (
-                slopes + variance * value * value,
-                both + variance * value,
-                levels + variance,
-            )
+            slopes, both, levels = (slopes + variance * value * value, both + variance * value, levels + variance)
         if loss > best + 1e-12 * size:
             slope_step, level_step = slope_step / 2, level_step / 2
             slope, level = slope - slope_step, level - level_step

@@ -95,7 +95,7 @@ class Likelihood(NamedTuple):
 
 def blank_likelihood(sets: RiskSets) -> Likelihood:
     rows, terms = len(sets.weight), len(sets.share)
-    return Likelihood(*np.zeros((3, rows)), *np.zeros((2, terms)), np.zeros(rows + len(sets.bounds) - 1))
+    return Likelihood(*(np.zeros(size) for size in (rows, rows, rows, terms, terms, rows + len(sets.bounds) - 1)))
 
 
 @kernel

@@ -33,13 +33,7 @@ def blank_screen(norm: Floats, rows: int) -> Screen:
     memory = min(_MEMORY, 1 << (genes // 64).bit_length())
     stamp, turn = np.zeros(genes, np.int64), np.array([memory])
     return Screen(
-        norm,
-        np.zeros(genes),
-        stamp,
-        turn,
-        np.zeros((memory, rows)),
-        np.ones((3, memory)),
-        np.zeros(genes, np.int64),
+        norm, np.zeros(genes), stamp, turn, np.zeros((memory, rows)), np.ones((3, memory)), np.zeros(genes, np.int64)
     )
 
 
@@ -61,8 +55,8 @@ def exceeding(genes: np.ndarray, residual: Floats, limit: Floats, factor: float,
 
     doubtful = 0
     for gene in range(len(score)):
-        slot = np.uint64(stamp[gene] & (memory - 1))
-        bound = abs(multiple[slot] * score[gene]) + norm[gene] * remainder[slot]
+        then = np.uint64(stamp[gene] & (memory - 1))
+        bound = abs(multiple[then] * score[gene]) + norm[gene] * remainder[then]
         forgotten = turn - stamp[gene] > memory
         found[np.uint64(doubtful)] = gene
         doubtful += (limit[gene] < math.inf) & (forgotten | (bound > factor * limit[gene]))

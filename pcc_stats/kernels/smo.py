@@ -12,9 +12,7 @@ from pcc_stats.kernels.jit import kernel
 
 
 @kernel
-def smo(
-    gram: Floats, low: Floats, high: Floats, dual: Floats, slope: Floats, tolerance: float, most_steps: int
-) -> int:
+def smo(gram: Floats, low: Floats, high: Floats, dual: Floats, slope: Floats, tolerance: float, most_steps: int) -> int:
     """Improve `dual`, keeping `slope` = label - K a. Returns the steps taken, or -1 if they ran out."""
     size = len(dual)
     for step in range(most_steps):

@@ -12,11 +12,11 @@ WALKS = 32
 @kernel
 def walk(
     starts: Ints, sources: Ints, chances: Floats, origins: Ints, restart: float, steps: int, buffers: Floats
-) -> Floats:
+) -> None:
     """Power iteration on f = (1 - restart) f P + restart e, from each of up to `WALKS` origins.
 
     Column j of P is `chances[starts[j]:starts[j + 1]]`, at rows `sources`. `buffers` is zeroed space,
-    2 × patients × WALKS. Returns the one of the two that holds the result.
+    2 × patients × WALKS. The result is in the one numbered `steps % 2`.
     """
     present, following = buffers[0], buffers[1]
     for place in range(len(origins)):
@@ -32,4 +32,3 @@ def walk(
         for place in range(len(origins)):
             following[origins[place], place] += restart
         present, following = following, present
-    return present

@@ -53,9 +53,7 @@ def kaplan_meier(
             ax.fill_between(time, low, high, step="post", color=colour, alpha=0.13, linewidth=0)
         censored = curve[curve["n_censor"] > 0]
         if censor_marks and len(censored) <= _MOST_CENSOR_MARKS:
-            ax.plot(
-                censored["time"], censored["estimate"], "|", color=colour, markersize=5, markeredgewidth=0.7
-            )
+            ax.plot(censored["time"], censored["estimate"], "|", color=colour, markersize=5, markeredgewidth=0.7)
         _table_row(ax, place + 1, group, at_risk[at_risk["group"] == group], colour)
 
     end = max(curves["time"].max(), at_risk["time"].max()) or 1.0
@@ -66,7 +64,7 @@ def kaplan_meier(
         shown = len(groups) if len(groups) > 1 else 0
         labels = [literal(group) for group in groups[:shown]]
         heading = literal(caption) if caption else None
-        corner = "lower left" if curves["estimate"].min() > 0.35 else "best"
+        corner: Any = "lower left" if curves["estimate"].min() > 0.35 else "best"
         style: dict[str, Any] = {"frameon": False, "alignment": "left", "fontsize": 9, "title_fontsize": 9}
         ax.legend(lines[:shown], labels, title=heading, loc=corner, **style)
     return ax
@@ -99,8 +97,6 @@ def roc(curve: pd.DataFrame, chosen: tuple[float, float], caption: str, ax: "Axe
     ax.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=0.8)
     ax.plot(1 - curve["specificity"], curve["sensitivity"], color=BLUE, linewidth=1.7, label=caption)
     ax.plot(1 - chosen[1], chosen[0], "o", color="black", label="Threshold in use")
-    ax.set(
-        xlabel="1 − specificity", ylabel="Sensitivity", xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="equal"
-    )
+    ax.set(xlabel="1 − specificity", ylabel="Sensitivity", xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="equal")
     ax.legend(frameon=False, fontsize=9, loc="lower right")
     return ax

@@ -19,9 +19,7 @@ def forest(table: pd.DataFrame, ax: "Axes | None", conf_level: float) -> "Axes":
 
     ax = axes(ax, 7.5, 1.2 + 0.36 * len(table))
     bounded = np.isfinite(table["conf_high"]) & (table["conf_low"] > 0)
-    ends = np.clip(
-        [1.0, *table["conf_low"][bounded], *table["conf_high"][bounded]], 1 / _WIDEST_RATIO, _WIDEST_RATIO
-    )
+    ends = np.clip([1.0, *table["conf_low"][bounded], *table["conf_high"][bounded]], 1 / _WIDEST_RATIO, _WIDEST_RATIO)
     left, right = ends.min() / 1.3, ends.max() * 1.3
     for place, row in enumerate(table.itertuples()):
         text = "not estimable"
@@ -34,9 +32,7 @@ def forest(table: pd.DataFrame, ax: "Axes | None", conf_level: float) -> "Axes":
             text = "unbounded (0 to ∞)"
         if bounded.iloc[place]:
             ax.plot(row.hazard_ratio, place, "s", color=BLUE)
-            text = (
-                f"{row.hazard_ratio:.3g} ({row.conf_low:.3g} to {row.conf_high:.3g}), {p_text(row.p_value)}"
-            )
+            text = f"{row.hazard_ratio:.3g} ({row.conf_low:.3g} to {row.conf_high:.3g}), {p_text(row.p_value)}"
         ax.annotate(text, (1.03, place), xycoords=("axes fraction", "data"), va="center", fontsize=9)
     ax.axvline(1, color=GREY, linestyle="--", linewidth=0.8, zorder=0)
     ax.set(xscale="log", xlim=(left, right), ylim=(len(table) - 0.4, -0.6))

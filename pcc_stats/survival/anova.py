@@ -84,19 +84,13 @@ def _require_nested(small: CoxPH, large: CoxPH) -> None:
             f"The models were fitted to different patients ({len(ids):,} and {len(large_ids):,}), perhaps "
             "because of missing values. Fit both to the same complete cases."
         )
-    rows = (
-        large_ids.get_indexer(ids)
-        if large_ids.is_unique and ids.isin(large_ids).all()
-        else np.arange(len(ids))
-    )
+    rows = large_ids.get_indexer(ids) if large_ids.is_unique and ids.isin(large_ids).all() else np.arange(len(ids))
     one, other = small.timeline, large.timeline
     other = replace(other, y=other.y[rows], weight=other.weight[rows], offset=other.offset[rows])
     same = {
         "outcomes": np.array_equal(one.y.to_frame(), other.y.to_frame()),
         "weights": np.array_equal(one.weight, other.weight),
-        "strata": np.array_equal(
-            pd.factorize(one.strata.codes)[0], pd.factorize(other.strata.codes[rows])[0]
-        ),
+        "strata": np.array_equal(pd.factorize(one.strata.codes)[0], pd.factorize(other.strata.codes[rows])[0]),
         "tie methods": one.ties == other.ties,
     }
     if not all(same.values()):

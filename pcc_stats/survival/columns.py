@@ -28,13 +28,13 @@ class Columns:
         n, p = matrix.values.shape
         columns = cls(np.empty((p, n), dtype), np.empty(p), np.empty(p))
         by_gene = matrix.values.flags.f_contiguous
-        strides = (1, n) if by_gene else (p, 1)
+        patient_stride, gene_stride = (1, n) if by_gene else (p, 1)
         flat, share = matrix.values.ravel("K"), weight[order] / weight.sum()
         together = 1 if by_gene else 8  # a cache line of each patient's row
 
         def fill(genes: slice) -> None:
             outputs = columns.values[genes], columns.means[genes], columns.scales[genes]
-            standardise(flat, *strides, order, share, genes.start, np.empty((together, n)), *outputs)
+            standardise(flat, patient_stride, gene_stride, order, share, genes.start, np.empty((together, n)), *outputs)
 
         map_threads(fill, chunks(p, max(together, _VALUES_PER_TASK // n)), n_jobs)
         if not np.isfinite(columns.scales).all():

@@ -39,13 +39,7 @@ class Concordance(Result):
 
 
 def concordance(
-    score: Any,
-    y: Surv,
-    *,
-    strata: Any = None,
-    weights: Any = None,
-    cluster: Any = None,
-    conf_level: float = 0.95,
+    score: Any, y: Surv, *, strata: Any = None, weights: Any = None, cluster: Any = None, conf_level: float = 0.95
 ) -> Concordance:
     """Harrell's C for a risk `score`, with its infinitesimal-jackknife standard error.
 
@@ -70,12 +64,7 @@ def concordance(
 
 
 def harrell(
-    score: Floats,
-    y: Surv,
-    strata: Groups,
-    weight: Floats,
-    cluster: Ints | None = None,
-    conf_level: float = 0.95,
+    score: Floats, y: Surv, strata: Groups, weight: Floats, cluster: Ints | None = None, conf_level: float = 0.95
 ) -> Concordance:
     rank = np.unique(score, return_inverse=True)[1]
     if len(strata) > 1:
@@ -101,7 +90,7 @@ def harrell(
     if pairs.sum() > 1e-9 * weight.mean() ** 2:
         estimate = pairs @ credit / pairs.sum()
         influence = weight * (mine @ (credit - estimate)) / pairs.sum()
-        std_error = np.linalg.norm(influence if cluster is None else np.bincount(cluster, influence))
+        std_error = float(np.linalg.norm(influence if cluster is None else np.bincount(cluster, influence)))
     return Concordance(
         estimate=float(estimate),
         std_error=float(std_error),
@@ -125,14 +114,7 @@ def _tally(rank: Ints, stratum: Ints, added_at: Ints, amounts: Floats, asked_at:
     added_before = np.searchsorted(added_key[additions], asked_key[queries])
     tallies, ranks = np.empty((len(rank), 3)), int(rank.max()) + 1
     tally_ranks(
-        rank,
-        np.array(amounts),
-        additions,
-        queries,
-        added_before,
-        np.zeros(ranks + 1),
-        np.zeros(ranks),
-        tallies,
+        rank, np.array(amounts), additions, queries, added_before, np.zeros(ranks + 1), np.zeros(ranks), tallies
     )
     totals = np.bincount(stratum, amounts)
     tallies[:, 0] -= (np.cumsum(totals) - totals)[stratum]

@@ -23,9 +23,7 @@ class Coding:
     n_dropped: int = 0
 
 
-def read_model(
-    X: Any, y: Any, data: Any, ties: str, **columns: Any
-) -> tuple[Matrix, Timeline, Ints | None, Coding]:
+def read_model(X: Any, y: Any, data: Any, ties: str, **columns: Any) -> tuple[Matrix, Timeline, Ints | None, Coding]:
     """The covariates, the outcome, the cluster of each patient, and how they were coded."""
     if isinstance(X, str):
         if y is not None and data is not None:

@@ -110,9 +110,7 @@ def fit_cox(
         null_loglik=start.objective + shift,
         wald_test=ChiSquared(statistic=quadratic_form(best.beta, variance), df=df),
         score_test=ChiSquared(statistic=quadratic_form(null.score, null.information), df=df),
-        robust_score_test=ChiSquared(statistic=quadratic_form(null.score, score_variance), df=df)
-        if robust
-        else None,
+        robust_score_test=ChiSquared(statistic=quadratic_form(null.score, score_variance), df=df) if robust else None,
         separated=tuple(matrix.genes[separated]),
         iterations=iterations,
         converged=converged and not separated.any(),
@@ -141,6 +139,6 @@ def _reference_patient(matrix: Matrix, timeline: Timeline, means: Floats) -> Flo
     """R's patient of score zero: at the means, except in columns of -1, 0 and 1, which stay at zero."""
     if timeline.y.entry is not None:  # for start-stop data R does not weight the means
         means = matrix.values.mean(axis=0)
-    indicator = np.isin(matrix.values[:16], [-1, 0, 1]).all(axis=0)
+    indicator = np.array(np.isin(matrix.values[:16], [-1, 0, 1]).all(axis=0))
     indicator[indicator] = np.isin(matrix.values[:, indicator], [-1, 0, 1]).all(axis=0)
     return np.where(indicator, 0.0, means)

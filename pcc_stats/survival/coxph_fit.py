@@ -96,12 +96,7 @@ class CoxPH(CoxModel):
         for beta, covariate in zip(self._best.beta, self._objective.covariates, strict=True):
             score += beta * covariate
         return harrell(
-            timeline.unsort(score),
-            timeline.y,
-            timeline.strata,
-            timeline.weight,
-            self._clusters,
-            self.conf_level,
+            timeline.unsort(score), timeline.y, timeline.strata, timeline.weight, self._clusters, self.conf_level
         )
 
     def tidy(self) -> pd.DataFrame:
@@ -117,9 +112,7 @@ class CoxPH(CoxModel):
         terms, reach = range(len(best.beta)), z * np.sqrt(np.diag(self._variance))
         with single_threaded_blas:
             falls = np.maximum([objective.profile(best, j, 0.0) for j in terms], 0)
-            low, high = (
-                [objective.profile_limit(best, j, side * reach[j], z**2) for j in terms] for side in (-1, 1)
-            )
+            low, high = ([objective.profile_limit(best, j, side * reach[j], z**2) for j in terms] for side in (-1, 1))
         with np.errstate(over="ignore"):
             columns = {
                 "statistic": np.sign(best.beta) * np.sqrt(falls),
@@ -161,9 +154,7 @@ class CoxPH(CoxModel):
         if design is not None and design.unused_levels:
             notes.append(f"Unused categories were dropped: {listing(design.unused_levels)}.")
         if self.aliased:
-            notes.append(
-                f"No estimate for {listing(self.aliased)}: constant, or aliased with earlier covariates."
-            )
+            notes.append(f"No estimate for {listing(self.aliased)}: constant, or aliased with earlier covariates.")
         if events < 5 * self.lr_test.df:
             counted = "one event" if events == 1 else f"{events} events"
             notes.append(f"Only {counted} for {self.lr_test.df} coefficients: the intervals are unreliable.")
@@ -178,11 +169,7 @@ class CoxPH(CoxModel):
     def terms(self) -> dict[Any, list[int]]:
         """Each term's places among the identifiable covariates. A category's levels form one term."""
         design, place = self._coding.design, np.cumsum(self._kept) - 1
-        columns = (
-            {name: [j] for j, name in enumerate(self.training.genes)}
-            if design is None
-            else design.term_columns
-        )
+        columns = {name: [j] for j, name in enumerate(self.training.genes)} if design is None else design.term_columns
         terms = {name: [int(place[j]) for j in at if self._kept[j]] for name, at in columns.items()}
         return {name: at for name, at in terms.items() if at}
 
@@ -196,15 +183,11 @@ class CoxPH(CoxModel):
         if type in ("martingale", "deviance"):
             values = timeline.unsort(at.residual / sets.weight)
             if type == "deviance":
-                log_expected = np.log(
-                    np.where(timeline.y.event, timeline.unsort(at.expected / sets.weight), 1)
-                )
+                log_expected = np.log(np.where(timeline.y.event, timeline.unsort(at.expected / sets.weight), 1))
                 values = np.sign(values) * np.sqrt(np.maximum(-2 * (values + log_expected), 0))
             return pd.Series(values, ids, name=type)
         if type.endswith("schoenfeld"):
-            rows = likelihood.schoenfeld_residuals(
-                sets, covariates, likelihood.risk_means(sets, at, covariates)
-            ).T
+            rows = likelihood.schoenfeld_residuals(sets, covariates, likelihood.risk_means(sets, at, covariates)).T
             if type == "schoenfeld":
                 rows = rows * scales
             else:
@@ -217,9 +200,7 @@ class CoxPH(CoxModel):
             if type == "score":
                 rows = rows * scales / timeline.weight[:, None]
             else:
-                rows = (
-                    rows @ model_variance / (scales if type == "dfbeta" else np.sqrt(np.diag(model_variance)))
-                )
+                rows = rows @ model_variance / (scales if type == "dfbeta" else np.sqrt(np.diag(model_variance)))
         return pd.DataFrame(self._widened(rows), ids, self.training.genes)
 
     def predict(self, X: Any, type: str = "score", **options: Any) -> Any:
@@ -231,9 +212,7 @@ class CoxPH(CoxModel):
         wanted = ["offset"] + ["strata"] * (options.get("times") is not None)
         specials = {kind: factors for kind, factors in self._coding.specials.items() if kind in wanted}
         table = X.to_frame().T.infer_objects() if isinstance(X, pd.Series) else X
-        found = evaluate_specials(
-            {kind: specials[kind] for kind in specials if options.get(kind) is None}, table
-        )
+        found = evaluate_specials({kind: specials[kind] for kind in specials if options.get(kind) is None}, table)
         return super().predict(encoded, type, **(options | found))
 
     def seen(self, X: Any) -> Flags:

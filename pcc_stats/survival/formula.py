@@ -50,9 +50,7 @@ def _explained(table: pd.DataFrame) -> Iterator[None]:
             name = unknown[1] or unknown[2]
             close = get_close_matches(name, map(str, table.columns))
             hint = f"Did you mean {close[0]!r}?" if close else f"It has {listing(table.columns, 10)}."
-            raise InputError(
-                f"The formula uses {name!r}, which is not a column of the data. {hint}"
-            ) from error
+            raise InputError(f"The formula uses {name!r}, which is not a column of the data. {hint}") from error
         raise InputError(f"Cannot evaluate the formula: {reason}") from error
 
 
@@ -94,9 +92,7 @@ def read_frame(formula: str, data: Any, **arguments: Any) -> Frame:
     patients = Patients(data.index, True, "data")
     quoted = _QUOTED_OR_DOTTED.sub(lambda name: f"`{name[0]}`" if name[0] in table else name[0], formula)
     with _explained(table):
-        parsed = Formula(
-            quoted, _context={"__formulaic_variables_available__": list(map(str, table.columns))}
-        )
+        parsed = Formula(quoted, _context={"__formulaic_variables_available__": list(map(str, table.columns))})
         outcome = [factor for term in parsed.lhs for factor in term.factors]
         if len(outcome) != 1 or not outcome[0].expr.startswith("Surv("):
             raise InputError(f"The left side of the formula must be Surv(time, event), not {parsed.lhs}.")
@@ -106,9 +102,7 @@ def read_frame(formula: str, data: Any, **arguments: Any) -> Frame:
             if value is not None and name in specials:
                 raise InputError(f"{name} is given both in the formula and as an argument. Keep one.")
             if isinstance(value, str) or (isinstance(value, list) and len(value) < len(table)):
-                specials[name] = [
-                    Factor(column, eval_method="lookup") for column in np.atleast_1d(value).tolist()
-                ]
+                specials[name] = [Factor(column, eval_method="lookup") for column in np.atleast_1d(value).tolist()]
             elif value is not None:
                 vectors[name] = patients.table(value, name)
         factors = [factor for term in terms for factor in term.factors]
@@ -129,9 +123,7 @@ def read_frame(formula: str, data: Any, **arguments: Any) -> Frame:
 def _evaluate_outcome(factor: Any, table: pd.DataFrame, ids: pd.Index) -> Surv:
     patients = Patients(ids, True, "data")
     for name in _columns_of([factor], table):  # `status == 2` would take a missing status for censored
-        patients.require(
-            table[name].notna().to_numpy(), f"{name} is missing", "Fill it in or leave them out."
-        )
+        patients.require(table[name].notna().to_numpy(), f"{name} is missing", "Fill it in or leave them out.")
     return _evaluate(factor, table.set_axis(ids) if ids.is_unique else table).unlabelled()
 
 
@@ -156,10 +148,7 @@ def _columns_of(factors: list[Any], table: pd.DataFrame) -> list[str]:
 
 def evaluate_specials(specials: dict[str, list[Any]], table: pd.DataFrame) -> dict[str, Any]:
     with _explained(table):
-        found = {
-            kind: pd.concat([_evaluate(factor, table) for factor in specials[kind]], axis=1)
-            for kind in specials
-        }
+        found = {kind: pd.concat([_evaluate(factor, table) for factor in specials[kind]], axis=1) for kind in specials}
     if "offset" in found:
         found["offset"] = found["offset"].sum(axis=1, skipna=False)
     return found
@@ -236,9 +225,7 @@ def _encode(formula: Any, table: pd.DataFrame) -> Any:
     text = [name for name, dtype in table.dtypes.items() if isinstance(dtype, pd.StringDtype)]
     with _explained(table), warnings.catch_warnings():
         warnings.simplefilter("error", DataMismatchWarning)  # a level not seen in training
-        return formula.get_model_matrix(
-            table.astype(dict.fromkeys(text, object)), _functions(), na_action="ignore"
-        )
+        return formula.get_model_matrix(table.astype(dict.fromkeys(text, object)), _functions(), na_action="ignore")
 
 
 def _refuse_misread(column: pd.Series) -> None:

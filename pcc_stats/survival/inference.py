@@ -15,9 +15,7 @@ def z_value(conf_level: float) -> float:
 
 
 def chi2_p_value(statistic: Any, df: Any) -> Any:
-    return np.where(np.greater(df, 0), special.chdtrc(np.maximum(df, 1), np.maximum(statistic, 0)), np.nan)[
-        ()
-    ]
+    return np.where(np.greater(df, 0), special.chdtrc(np.maximum(df, 1), np.maximum(statistic, 0)), np.nan)[()]
 
 
 def quadratic_form(vector: Floats, covariance: Floats) -> float:

@@ -24,9 +24,7 @@ class Point:
     at: Likelihood
 
     def only(self, kept: Flags) -> "Point":
-        return Point(
-            self.beta[kept], self.objective, self.score[kept], self.information[np.ix_(kept, kept)], self.at
-        )
+        return Point(self.beta[kept], self.objective, self.score[kept], self.information[np.ix_(kept, kept)], self.at)
 
     def step(self, free: Flags | None = None) -> Floats:
         free = np.ones(len(self.beta), bool) if free is None else free
@@ -127,9 +125,7 @@ def identifiable(information: Floats, events: float) -> Flags:
     for j in range(len(kept)):
         kept[j] = remaining[j, j] > _ALIASED * events
         if kept[j]:
-            remaining[j + 1 :, j + 1 :] -= np.outer(
-                remaining[j + 1 :, j], remaining[j, j + 1 :] / remaining[j, j]
-            )
+            remaining[j + 1 :, j + 1 :] -= np.outer(remaining[j + 1 :, j], remaining[j, j + 1 :] / remaining[j, j])
     return kept
 
 

@@ -60,9 +60,7 @@ class CoxModel(Model):
         used = strongest_first(coef)
         with np.errstate(over="ignore"):
             ratios = np.exp(coef[used])
-        return pd.DataFrame(
-            {"term": self.training.genes[used], "estimate": coef[used], "hazard_ratio": ratios}
-        )
+        return pd.DataFrame({"term": self.training.genes[used], "estimate": coef[used], "hazard_ratio": ratios})
 
     @cached_property
     def _baseline(self) -> tuple[Cells, Floats]:
@@ -84,9 +82,7 @@ class CoxModel(Model):
         cells, log_hazard = self._baseline
         shift = 0.0 if centered else self._linear.centre @ self._linear.coef
         stratum = self.timeline.strata.levels[cells.stratum]
-        return pd.DataFrame(
-            {"stratum": stratum, "time": cells.time, "cumulative_hazard": np.exp(log_hazard - shift)}
-        )
+        return pd.DataFrame({"stratum": stratum, "time": cells.time, "cumulative_hazard": np.exp(log_hazard - shift)})
 
     def predict(
         self,
@@ -121,14 +117,10 @@ class CoxModel(Model):
         if times is None:
             return pd.Series(score if type == "score" else np.exp(score), patients.ids, name=type)
         if type == "survival" and self.timeline.subdistribution:
-            raise InputError(
-                "With competing risks the model gives cumulative incidence: use type='probability'."
-            )
+            raise InputError("With competing risks the model gives cumulative incidence: use type='probability'.")
         wanted = options.non_negative_numbers(times, "times")
         with np.errstate(over="ignore"):
-            hazard = np.exp(
-                self._log_baseline_at(wanted, self._stratum_codes(patients, strata)) + score[:, None]
-            )
+            hazard = np.exp(self._log_baseline_at(wanted, self._stratum_codes(patients, strata)) + score[:, None])
         values = np.exp(-hazard) if type == "survival" else -np.expm1(-hazard)
         return pd.DataFrame(values, patients.ids, pd.Index(wanted, name="time"))
 
@@ -141,9 +133,7 @@ class CoxModel(Model):
         groups = patients.groups(strata, "strata")
         codes = known.get_indexer(groups.levels)
         if (codes < 0).any():
-            raise InputError(
-                f"The model has no stratum {listing(groups.levels[codes < 0])}; it has {listing(known)}."
-            )
+            raise InputError(f"The model has no stratum {listing(groups.levels[codes < 0])}; it has {listing(known)}.")
         return codes[groups.codes]
 
     def _log_baseline_at(self, times: Floats, strata: Ints) -> Floats:

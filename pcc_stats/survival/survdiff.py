@@ -33,16 +33,10 @@ class Survdiff(ChiSquared):
     n_dropped: int = 0
 
     def tidy(self) -> pd.DataFrame:
-        return pd.DataFrame(
-            {"group": self.groups, "n": self.n, "observed": self.observed, "expected": self.expected}
-        )
+        return pd.DataFrame({"group": self.groups, "n": self.n, "observed": self.observed, "expected": self.expected})
 
     def glance(self) -> pd.DataFrame:
-        return (
-            super()
-            .glance()
-            .assign(n=self.n.sum(), rho=self.rho, strata=self.n_strata, n_dropped=self.n_dropped)
-        )
+        return super().glance().assign(n=self.n.sum(), rho=self.rho, strata=self.n_strata, n_dropped=self.n_dropped)
 
 
 def survdiff(
@@ -81,9 +75,7 @@ def survdiff(
     )
     test = log_rank(y, groups, patients.groups(columns["strata"], "strata"), weight, rho)
     if not test.df:
-        raise InputError(
-            "The groups cannot be compared: no event occurs while two of them are at risk together."
-        )
+        raise InputError("The groups cannot be compared: no event occurs while two of them are at risk together.")
     return replace(test, n_dropped=n_dropped)
 
 
@@ -94,17 +86,12 @@ def log_rank(
     weight = np.ones(len(y)) if weight is None else weight
     cells = Cells.of(y, strata)
     n_risk, n_event = cells.at_risk(weight), cells.leaving(weight * y.event)
-    emphasis = (
-        cells.previous(kaplan_meier(cells, n_risk, n_event), 1.0) ** rho if rho else np.ones(len(n_risk))
-    )
+    emphasis = cells.previous(kaplan_meier(cells, n_risk, n_event), 1.0) ** rho if rho else np.ones(len(n_risk))
     observed = np.bincount(groups.codes, weight * y.event * emphasis[cells.last]).astype(np.float64)
 
     used = np.flatnonzero(n_event)
     n_risk, n_event, emphasis = n_risk[used], n_event[used], emphasis[used]
-    shares = (
-        np.array([cells.at_risk(weight * (groups.codes == code))[used] for code in range(len(groups))])
-        / n_risk
-    )
+    shares = np.array([cells.at_risk(weight * (groups.codes == code))[used] for code in range(len(groups))]) / n_risk
     expected = shares @ (emphasis * n_event)
     hypergeometric = emphasis**2 * n_event * (n_risk - n_event) / np.maximum(n_risk - 1, 1)
     # Rows sum to zero, so the diagonal follows from the rest, and is exactly zero for a group alone.

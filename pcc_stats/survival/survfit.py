@@ -67,18 +67,14 @@ class Survfit(Result):
             step = np.searchsorted(curve["time"], wanted * (1 + SAME_TIME), side="right")
             values = {name: np.append(start, curve[name])[step] for name, start in before_any.items()}
             n_risk = _at_risk(self.y[rows], self.weights[rows], wanted)
-            tables.append(
-                pd.DataFrame({"group": [level] * len(wanted), "time": wanted, "n_risk": n_risk, **values})
-            )
+            tables.append(pd.DataFrame({"group": [level] * len(wanted), "time": wanted, "n_risk": n_risk, **values}))
         return pd.concat(tables, ignore_index=True)
 
     def quantile(self, probability: float = 0.5) -> pd.DataFrame:
         """Per group, the time by which that share has had the event, with its limits; NaN if never."""
         level = 1 - options.number(probability, "probability", 0, 1, "()")
         table = {
-            name: [
-                _crossing(curve["time"].to_numpy(), curve[name].to_numpy(), level) for curve in self._by_group
-            ]
+            name: [_crossing(curve["time"].to_numpy(), curve[name].to_numpy(), level) for curve in self._by_group]
             for name in ("estimate", "conf_low", "conf_high")
         }
         return pd.DataFrame({"group": self.groups.levels, **table})
@@ -103,9 +99,7 @@ class Survfit(Result):
         table.insert(2, "events", np.bincount(self.groups.codes[self.y.event], minlength=len(self.groups)))
         return table.assign(median_follow_up=self.median_follow_up.to_numpy())
 
-    def plot(
-        self, ax: "Axes | None" = None, *, times: Any = None, xlabel: str = "Time", **style: Any
-    ) -> "Axes":
+    def plot(self, ax: "Axes | None" = None, *, times: Any = None, xlabel: str = "Time", **style: Any) -> "Axes":
         """The curves with their bands, censoring marks and the numbers at risk at `times`.
 
         `style` takes `ylabel`, `title`, `caption` (by default the log-rank p-value), `colours`,
@@ -165,11 +159,7 @@ def survfit(
     """
     conf_type, conf_level = options.choice(conf_type, "conf_type", _CONF_TYPES), options.level(conf_level)
     y, columns, n_dropped = read_grouped(y, data, group=group, weights=weights, strata=None)
-    group = (
-        columns["group"]
-        if columns["strata"] is None
-        else pd.concat([columns["group"], columns["strata"]], axis=1)
-    )
+    group = columns["group"] if columns["strata"] is None else pd.concat([columns["group"], columns["strata"]], axis=1)
     patients = Patients.of(y=y, group=group, weights=columns["weights"])
     y, groups = as_surv(y, patients, need_events=False), patients.groups(group, "group")
     weight = patients.weights(columns["weights"])
@@ -189,10 +179,7 @@ def survfit(
     curves = {
         "group": cells.stratum,
         "time": cells.time,
-        **{
-            name: count.astype(np.int64) if columns["weights"] is None else count
-            for name, count in counts.items()
-        },
+        **{name: count.astype(np.int64) if columns["weights"] is None else count for name, count in counts.items()},
         "estimate": estimate,
         "std_error": estimate * log_error,
         "conf_low": low,

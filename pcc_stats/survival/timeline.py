@@ -25,9 +25,7 @@ class Timeline:
     subdistribution: bool = False
 
     @classmethod
-    def read(
-        cls, patients: Patients, y: Any, *, strata: Any, weights: Any, offset: Any, ties: str
-    ) -> "Timeline":
+    def read(cls, patients: Patients, y: Any, *, strata: Any, weights: Any, offset: Any, ties: str) -> "Timeline":
         return cls(
             as_surv(y, patients),
             patients.groups(strata, "strata"),
@@ -70,11 +68,7 @@ class Timeline:
         tied = np.diff(first, append=len(events))
         tie_start, tie_size = np.repeat(first, tied), np.repeat(tied, tied)
         through = events[tie_start + tie_size - 1] + stratum + 1
-        share = (
-            (np.arange(len(events)) - tie_start + 1) / tie_size
-            if self.ties == "efron"
-            else np.ones(len(events))
-        )
+        share = (np.arange(len(events)) - tie_start + 1) / tie_size if self.ties == "efron" else np.ones(len(events))
         bounds = np.append(0, np.cumsum(np.bincount(self.strata.codes)))
         return RiskSets(
             bounds,

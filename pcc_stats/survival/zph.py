@@ -31,9 +31,7 @@ class CoxZph(ChiSquared):
     _tests: tuple[tuple[Any, float, int], ...]
 
     def tidy(self) -> pd.DataFrame:
-        table = pd.DataFrame(
-            [*self._tests, ("GLOBAL", self.statistic, self.df)], columns=["term", "statistic", "df"]
-        )
+        table = pd.DataFrame([*self._tests, ("GLOBAL", self.statistic, self.df)], columns=["term", "statistic", "df"])
         return table.assign(p_value=chi2_p_value(table["statistic"].to_numpy(), table["df"].to_numpy()))
 
     def glance(self) -> pd.DataFrame:
@@ -90,11 +88,7 @@ def cox_zph(fit: CoxPH, transform: str = "km", *, terms: bool = True) -> CoxZph:
     parts = fit.terms if terms else {name: [j] for j, name in enumerate(fit.coef.dropna().index)}
     tests = [(name, quadratic_form(score[j], variance[np.ix_(j, j)]), len(j)) for name, j in parts.items()]
     return CoxZph(
-        statistic=quadratic_form(score, variance),
-        df=len(score),
-        transform=transform,
-        fit=fit,
-        _tests=tuple(tests),
+        statistic=quadratic_form(score, variance), df=len(score), transform=transform, fit=fit, _tests=tuple(tests)
     )
 
 

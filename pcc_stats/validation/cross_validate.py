@@ -79,6 +79,4 @@ def cross_validate(
             signature, learner, sensitivity=options.number(sensitivity, "sensitivity", 0, 1, "(]"), seed=seed
         )
     held_out = data.out_of_fold(learner, judge.truth, folds, seed, n_jobs, "cross_validate")
-    return judge(
-        CrossValidation, held_out.scores, held_out.high_risk, threshold=None, seed=seed, _held_out=held_out
-    )
+    return judge(CrossValidation, held_out.scores, held_out.high_risk, threshold=None, seed=seed, _held_out=held_out)

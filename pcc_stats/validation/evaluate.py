@@ -77,9 +77,7 @@ class Evaluation(Result):
         return self._truth.roc(self._scores)
 
     def tidy(self) -> pd.DataFrame:
-        return pd.DataFrame(
-            [(name, *values) for name, values in self._metrics], columns=["metric", *Estimate._fields]
-        )
+        return pd.DataFrame([(name, *values) for name, values in self._metrics], columns=["metric", *Estimate._fields])
 
     def glance(self) -> pd.DataFrame:
         truth = self._truth
@@ -127,14 +125,8 @@ class Evaluation(Result):
                 raise InputError("There is no hazard ratio to draw: that needs a Surv and two risk groups.")
             return fit.plot(ax)
         if self.cox is not None and self.log_rank is not None:
-            ratio = (
-                "unbounded"
-                if self.cox.separated
-                else "{:.2f} ({:.2f} to {:.2f})".format(*metrics["hazard_ratio"])
-            )
-            style.setdefault(
-                "caption", f"Hazard ratio {ratio}\nLog-rank {plots.p_text(self.log_rank.p_value)}"
-            )
+            ratio = "unbounded" if self.cox.separated else "{:.2f} ({:.2f} to {:.2f})".format(*metrics["hazard_ratio"])
+            style.setdefault("caption", f"Hazard ratio {ratio}\nLog-rank {plots.p_text(self.log_rank.p_value)}")
         return self.curves.plot(ax, **{"colours": plots.RISK_COLOURS, **style})
 
 
@@ -171,11 +163,7 @@ def evaluate(
 
 def read_threshold(threshold: Any) -> float:
     """An empty signature's threshold is infinite."""
-    return (
-        np.inf
-        if isinstance(threshold, float) and threshold == np.inf
-        else options.number(threshold, "threshold")
-    )
+    return np.inf if isinstance(threshold, float) and threshold == np.inf else options.number(threshold, "threshold")
 
 
 Kind = TypeVar("Kind", bound=Evaluation)
@@ -189,9 +177,7 @@ class Judge:
     ) -> None:
         self.patients, self.horizon, self.conf_level = patients, horizon, options.level(conf_level)
         self.y = as_surv(y, patients).unlabelled() if isinstance(y, Surv) else None
-        self.truth = (
-            None if self.y is not None and horizon is None else Truth.read(y, patients, horizon, positive)
-        )
+        self.truth = None if self.y is not None and horizon is None else Truth.read(y, patients, horizon, positive)
         self._adjust = None if adjust is None else self._read_adjust(adjust)
 
     def _read_adjust(self, adjust: Any) -> pd.DataFrame:
@@ -202,9 +188,7 @@ class Judge:
         if not self.y.event[table.index].any():
             raise InputError("No patient with an event has every value of adjust. Drop its emptiest columns.")
         if _HIGH_RISK in table:
-            raise InputError(
-                f"adjust has a column named {_HIGH_RISK}, which is the risk group's name. Rename it."
-            )
+            raise InputError(f"adjust has a column named {_HIGH_RISK}, which is the risk group's name. Rename it.")
         return Design.learn(None, table).encode(table)
 
     def __call__(self, kind: type[Kind], scores: Floats, high: Flags, **fields: Any) -> Kind:
@@ -248,13 +232,9 @@ class Judge:
 
     def _cox(self, table: pd.DataFrame, y: Surv) -> CoxPH:
         matrix = as_matrix(table.set_axis(self.patients.ids[table.index]))
-        timeline = Timeline.read(
-            matrix.patients, y[table.index], strata=None, weights=None, offset=None, ties="efron"
-        )
+        timeline = Timeline.read(matrix.patients, y[table.index], strata=None, weights=None, offset=None, ties="efron")
         return fit_cox(matrix, timeline, Coding(n_dropped=len(y) - len(table)), conf_level=self.conf_level)
 
 
 def _hazard_ratio(fit: CoxPH | None) -> Estimate:
-    return (
-        UNKNOWN if fit is None else Estimate(*fit.tidy()[["hazard_ratio", "conf_low", "conf_high"]].iloc[-1])
-    )
+    return UNKNOWN if fit is None else Estimate(*fit.tidy()[["hazard_ratio", "conf_low", "conf_high"]].iloc[-1])

@@ -25,9 +25,7 @@ class Scale(NamedTuple):
 
     @classmethod
     def of(cls, training_scores: Floats) -> "Scale":
-        return cls(
-            float(training_scores.mean()), float(training_scores.std()) if np.ptp(training_scores) else 0.0
-        )
+        return cls(float(training_scores.mean()), float(training_scores.std()) if np.ptp(training_scores) else 0.0)
 
     def standardise(self, scores: Floats) -> Floats:
         return (scores - self.mean) / self.spread if self.spread else np.zeros(len(scores))
@@ -63,28 +61,17 @@ class Data:
             y = y.set_axis(patients.ids) if patients.labelled else y.to_numpy()
         groups = None if groups is None else patients.groups(groups, "groups").codes
         # A table as read from a file has a block per column, which makes taking rows slow.
-        return cls(
-            patients, table.copy() if isinstance(table, pd.DataFrame) else table, y, groups, horizon, positive
-        )
+        return cls(patients, table.copy() if isinstance(table, pd.DataFrame) else table, y, groups, horizon, positive)
 
     def fit(self, learner: Learner, rows: Flags, truth: Truth | None) -> tuple[Any, Floats]:
         """The learner's fit to `rows`, and its scores for everybody."""
         groups = None if self.groups is None else self.groups[rows]
         with same_source():
             fit = train(
-                learner,
-                self.X[rows],
-                self.y[rows],
-                horizon=self.horizon,
-                positive=self.positive,
-                groups=groups,
+                learner, self.X[rows], self.y[rows], horizon=self.horizon, positive=self.positive, groups=groups
             )
             scores = scores_of(fit, self.X)
-        if (
-            truth is not None
-            and truth.y is None
-            and getattr(fit, "classes", (None,))[0] == truth.labels.classes[1]
-        ):
+        if truth is not None and truth.y is None and getattr(fit, "classes", (None,))[0] == truth.labels.classes[1]:
             raise InputError(
                 f"The learner takes {fit.classes[1]!r} for the positive class, but its scores would be judged with "
                 f"{fit.classes[0]!r} as positive. Give both the same positive=."

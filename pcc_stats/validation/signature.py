@@ -80,14 +80,8 @@ class Signature(Wrapper):
 
     def notes(self) -> list[str]:
         if self.empty:
-            return [
-                "The signature is empty: it gives every patient one score, and says nothing about anyone's risk."
-            ]
-        where = (
-            "Out of fold"
-            if self.threshold_from == "cv"
-            else "On the training patients, and so optimistically"
-        )
+            return ["The signature is empty: it gives every patient one score, and says nothing about anyone's risk."]
+        where = "Out of fold" if self.threshold_from == "cv" else "On the training patients, and so optimistically"
         figures = "sensitivity {:.0%} ({:.0%} to {:.0%}) and specificity {:.0%} ({:.0%} to {:.0%})"
         return [
             *super().notes(),

@@ -73,11 +73,7 @@ class Truth:
             return UNKNOWN
         estimate = float(weight[hit].sum() / (weight[hit].sum() + weight[~hit].sum()))
         variance = self._variance(weight * (hit - estimate) / weight.sum())
-        n = (
-            estimate * (1 - estimate) / variance
-            if 0 < estimate < 1
-            else weight.sum() ** 2 / (weight @ weight)
-        )
+        n = estimate * (1 - estimate) / variance if 0 < estimate < 1 else weight.sum() ** 2 / (weight @ weight)
         centre = (estimate + z**2 / (2 * n)) / (1 + z**2 / n)
         margin = z * np.sqrt(estimate * (1 - estimate) / n + z**2 / (4 * n**2)) / (1 + z**2 / n)
         return Estimate(estimate, *np.clip([centre - margin, centre + margin], [0, estimate], [estimate, 1]))
@@ -98,9 +94,7 @@ class Truth:
         influence = np.zeros(len(score))
         for side, placement in ((self.cases, beaten), (self.controls, beating)):
             share = self.weight[side] / self.weight[side].sum()
-            influence[side] = (
-                share * (placement[rank[side]] - estimate) * np.sqrt(len(share) / (len(share) - 1))
-            )
+            influence[side] = share * (placement[rank[side]] - estimate) * np.sqrt(len(share) / (len(share) - 1))
         margin = z * np.sqrt(self._variance(influence))
         return Estimate(estimate, max(estimate - margin, 0.0), min(estimate + margin, 1.0))
 

@@ -24,7 +24,9 @@ class Validation(Evaluation):
         return super().glance().assign(n_excluded=len(self.excluded))
 
     def notes(self) -> list[str]:
-        overlap = f"{len(self.excluded):,} patients were in the training data and are left out: {listing(self.excluded)}."
+        overlap = (
+            f"{len(self.excluded):,} patients were in the training data and are left out: {listing(self.excluded)}."
+        )
         return [overlap] * bool(self.excluded) + super().notes()
 
 
@@ -53,16 +55,14 @@ def validate(
     True
     """
     if not hasattr(model, "predict"):
-        raise InputError(
-            f"validate takes a fitted model, not a {type(model).__name__}. For scores, use evaluate."
-        )
+        raise InputError(f"validate takes a fitted model, not a {type(model).__name__}. For scores, use evaluate.")
     table, patients = table_and_patients(X, y=y, adjust=adjust)
     if isinstance(y, Surv):
         y = as_surv(y, patients)
         horizon = getattr(model, "horizon", None) if horizon is None else horizon
     else:
         y = patients.complete(y, "labels").to_numpy()
-        trained_on = getattr(model, "classes", ())
+        trained_on = list(getattr(model, "classes", []))
         if positive is None and set(trained_on) == set(y.tolist()):
             positive = trained_on[1]
     scores = scores_of(model, table, **predict_options)
@@ -83,8 +83,6 @@ def validate(
         remarks = ["The model is empty: it gives every patient one score."]
     if adjust is not None:
         adjust = patients.table(as_table(adjust), "adjust")[new].set_axis(patients.ids[new])
-    judge = Judge(
-        Patients(patients.ids[new], patients.labelled, "X"), y[new], horizon, adjust, positive, conf_level
-    )
+    judge = Judge(Patients(patients.ids[new], patients.labelled, "X"), y[new], horizon, adjust, positive, conf_level)
     details = {"model": model, "excluded": tuple(patients.ids[~new]), "_remarks": tuple(remarks)}
     return judge(Validation, scores[new], scores[new] >= cut, threshold=cut, **details)

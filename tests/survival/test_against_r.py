@@ -109,9 +109,7 @@ def test_concordance(case):
     assert_close([result.concordant, result.discordant, result.tied], r["pairs"])
 
 
-@pytest.mark.parametrize(
-    ("r", "weights"), [*((r, None) for r in R["survdiff"]), (R["survdiff_counted"], "count")]
-)
+@pytest.mark.parametrize(("r", "weights"), [*((r, None) for r in R["survdiff"]), (R["survdiff_counted"], "count")])
 def test_survdiff(r, weights):
     test = ps.survdiff(r["formula"], data=DATA, rho=r["rho"], weights=weights)
     for name in ("statistic", "p_value", "observed", "expected", "variance"):

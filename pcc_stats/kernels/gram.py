@@ -1,0 +1,35 @@
+"""The Gram matrix of a few dozen long rows, for which BLAS spends half its time on packing."""
+
+from pcc_stats.arrays import Floats
+from pcc_stats.kernels.jit import helper
+
+TILE = 3  # nine running sums and their operands fill the vector registers
+
+
+@helper
+def add_lower_gram(rows: Floats, size: int, width: int, sign: float, gram: Floats) -> None:
+    """Add sign × the inner products of `rows[:size, :width]` to the lower triangle of `gram`.
+
+    Whole tiles are written, so `gram` needs TILE - 1 spare rows and columns, and entries just above
+    its diagonal or beyond `size` are left meaningless.
+    """
+    last = size - 1
+    for i in range(0, size, TILE):
+        a, b, c = rows[i], rows[min(i + 1, last)], rows[min(i + 2, last)]
+        for j in range(0, i + 1, TILE):
+            x, y, z = rows[j], rows[min(j + 1, last)], rows[min(j + 2, last)]
+            ax = ay = az = bx = by = bz = cx = cy = cz = 0.0
+            for k in range(width):
+                ax, ay, az = ax + a[k] * x[k], ay + a[k] * y[k], az + a[k] * z[k]
+                bx, by, bz = bx + b[k] * x[k], by + b[k] * y[k], bz + b[k] * z[k]
+                cx, cy, cz = cx + c[k] * x[k], cy + c[k] * y[k], cz + c[k] * z[k]
+            sums = (ax, ay, az, bx, by, bz, cx, cy, cz)
+            for cell in range(TILE * TILE):
+                gram[i + cell // TILE, j + cell % TILE] += sign * sums[cell]
+
+
+@helper
+def mirror(gram: Floats, size: int) -> None:
+    for i in range(size):
+        for j in range(i):
+            gram[j, i] = gram[i, j]
