@@ -17,6 +17,7 @@ _MODULES = {
     "survival.zph": ["cox_zph"],
     "cox.coxboost": ["coxboost"],
     "cox.coxnet": ["coxnet"],
+    "cox.coxscreen": ["coxscreen"],
     "cox.cv_coxboost": ["cv_coxboost", "tune_coxboost"],
     "cox.cv_coxnet": ["cv_coxnet"],
     "committee.graph": ["knn_graph", "rwr"],
@@ -26,6 +27,7 @@ _MODULES = {
     "data.pipeline": ["pipeline"],
     "data.steps": ["impute", "rescale", "top_variance", "zscore_patients"],
     "validation.cross_validate": ["cross_validate"],
+    "validation.crosscheck": ["crosscheck"],
     "validation.evaluate": ["evaluate"],
     "validation.signature": ["signature"],
     "validation.validate": ["validate"],
@@ -41,6 +43,7 @@ if TYPE_CHECKING:
     from pcc_stats.committee.svm import svm as svm
     from pcc_stats.cox.coxboost import coxboost as coxboost
     from pcc_stats.cox.coxnet import coxnet as coxnet
+    from pcc_stats.cox.coxscreen import coxscreen as coxscreen
     from pcc_stats.cox.cv_coxboost import cv_coxboost as cv_coxboost
     from pcc_stats.cox.cv_coxboost import tune_coxboost as tune_coxboost
     from pcc_stats.cox.cv_coxnet import cv_coxnet as cv_coxnet
@@ -60,6 +63,7 @@ if TYPE_CHECKING:
     from pcc_stats.survival.survfit import survfit as survfit
     from pcc_stats.survival.zph import cox_zph as cox_zph
     from pcc_stats.validation.cross_validate import cross_validate as cross_validate
+    from pcc_stats.validation.crosscheck import crosscheck as crosscheck
     from pcc_stats.validation.evaluate import evaluate as evaluate
     from pcc_stats.validation.signature import signature as signature
     from pcc_stats.validation.validate import validate as validate

@@ -50,9 +50,10 @@ def cox_by_definition(X, y, beta, ties="efron", weights=None, strata=None, offse
         failing = at_risk & y.event & (y.time == time)
         shifted = np.where(at_risk, predictor - predictor[at_risk].max(), -np.inf)
         value += weights[failing] @ shifted[failing]
-        for k in range(failing.sum()):
-            risk = weights * np.exp(shifted) * (1 - failing * (k / failing.sum() if ties == "efron" else 0))
-            weight, share = weights[failing].mean(), risk / risk.sum()
+        terms = failing.sum() if ties == "efron" else 1
+        for k in range(terms):
+            risk = weights * np.exp(shifted) * (1 - failing * k / terms)
+            weight, share = weights[failing].sum() / terms, risk / risk.sum()
             value -= weight * np.log(risk.sum())
             residual = residual - weight * share
             if information is not None:

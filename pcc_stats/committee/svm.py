@@ -134,7 +134,7 @@ def svm(
         labels=outcome,
         horizon=horizon,
         intercept=intercept - float(centre @ (weight * factor)),
-        platt=platt(margin + intercept, sign),
+        platt=platt(margin + intercept, sign, tol),
         dual_objective=float(sign @ dual - weight @ weight / 2),
         C=C,
         scaling=scaling,

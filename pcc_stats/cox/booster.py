@@ -84,6 +84,7 @@ class Booster:
         self._selected = np.empty(0, np.int64)
         self._first_criteria = np.empty(0)
         self.updates: list[tuple[int, float]] = []  # per step, the gene and its change; -1 for none
+        self.totals: Floats | None = None  # if set, every gene's criterion is added to it at each step
         self._move(np.zeros(rows))
 
         self.mandatory = settings.mandatory
@@ -94,6 +95,8 @@ class Booster:
 
     def step(self) -> None:
         self.mandatory_path.append(self.mandatory_path[-1] + (self._newton_step() if self.updates else 0))
+        if self.totals is not None:
+            self.totals += self.criteria(np.arange(len(self._genes)))[0]
         gene, score, information = self._heuristic_choice() if self._settings.criterion[0] == "h" else self._choice()
         change = 0.0
         if gene >= 0 and information + self._penalty[gene] > 0:

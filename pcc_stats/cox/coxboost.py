@@ -10,9 +10,10 @@ import pandas as pd
 from pcc_stats import plots
 from pcc_stats.arrays import Floats, Ints
 from pcc_stats.cox.booster import Booster, Settings, read_boosting
+from pcc_stats.cox.permutation import permutation_p_values
 from pcc_stats.cox.study import Study, constant_note
 from pcc_stats.errors import InputError, listing
-from pcc_stats.inputs import Training, options
+from pcc_stats.inputs import Matrix, Training, options
 from pcc_stats.parallel import progress, single_threaded_blas
 from pcc_stats.results import one_row, record
 from pcc_stats.survival.prediction import CoxModel, Linear
@@ -31,6 +32,7 @@ class CoxBoost(CoxModel):
     constant: tuple[Any, ...]  # columns left out
     aliased: tuple[Any, ...]  # unpenalised columns left out
     settings: Settings
+    _matrix: Matrix  # for p_values; not a copy
     _used: Ints
     _betas: Floats  # (steps + 1) × used genes, standardised
     _values: Floats
@@ -78,6 +80,15 @@ class CoxBoost(CoxModel):
     def predict(self, X: Any, type: str = "score", *, step: int | None = None, **options: Any) -> Any:
         """As `CoxModel.predict`. With competing risks, "probability" is the cumulative incidence."""
         return super().predict(X, type, **options) if step is None else self.at(step).predict(X, type, **options)
+
+    def p_values(self, permutations: Any = 10, *, seed: int = 0, n_jobs: int | None = None) -> pd.Series:
+        """R's `estimPVal`: how often a shuffled gene scores as high, over the steps, as each real one.
+
+        `permutations` is a count, shuffling within strata, or the orders of the patients themselves.
+        """
+        study = Study.of(self._matrix, self.timeline, np.float64, n_jobs)
+        values = permutation_p_values(study, self.settings, self.steps, permutations, seed, n_jobs)
+        return pd.Series(values, self.training.genes, name="p_value")
 
     def tidy(self) -> pd.DataFrame:
         return self._selected_table()
@@ -137,6 +148,7 @@ def boost(study: Study, settings: Settings, steps: int) -> CoxBoost:
         constant=study.constant_genes(),
         aliased=tuple(study.matrix.genes[aliased[columns.scales[aliased] > 0]]),
         settings=settings,
+        _matrix=study.matrix,
         _used=used,
         _betas=betas,
         _values=columns.values[used],

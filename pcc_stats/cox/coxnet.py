@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from pcc_stats import plots
-from pcc_stats.arrays import Floats, Ints, Singles
+from pcc_stats.arrays import Floats, Ints
 from pcc_stats.cox.path import Path, Settings
 from pcc_stats.cox.study import Study, constant_note
 from pcc_stats.errors import InputError, warn_convergence
-from pcc_stats.inputs import Training, as_matrix, options
+from pcc_stats.inputs import Matrix, Training, as_matrix, options
 from pcc_stats.parallel import progress, single_threaded_blas
 from pcc_stats.results import one_row, record
 from pcc_stats.survival import likelihood
@@ -39,10 +39,11 @@ class Coxnet(CoxModel):
     converged: bool
     constant: tuple[Any, ...]  # columns left out
     settings: Settings
+    _matrix: Matrix  # for crosscheck; not a copy
     _used: Ints  # the genes with a coefficient anywhere on the path
     _coefs: Floats  # penalties × used genes, on the scale of the input
     # Enough of the training data to give the baseline hazard at any penalty.
-    _values: Singles
+    _values: np.ndarray
     _means: Floats
     _scales: Floats
     _saturated: float
@@ -170,9 +171,10 @@ def as_result(path: Path) -> Coxnet:
         converged=not path.failed,
         constant=study.constant_genes(),
         settings=path.settings,
+        _matrix=study.matrix,
         _used=used,
         _coefs=coefs,
-        _values=columns.values if len(used) == len(columns.values) else columns.values[used],
+        _values=path.genes if len(used) == len(path.genes) else path.genes[used],
         _means=columns.means[used],
         _scales=columns.scales[used],
         _saturated=path.saturated,
@@ -232,7 +234,7 @@ def coxnet(
     )
     with single_threaded_blas:
         study = Study.of(matrix, timeline, np.float32, n_jobs)
-        path = Path(study, study.whole, settings)
+        path = Path(study, study.whole, settings, n_jobs)
         with progress("coxnet", len(path.lam)) as advance:
             while path.advance():
                 advance(1)

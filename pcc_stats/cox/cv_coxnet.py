@@ -25,7 +25,9 @@ from pcc_stats.survival.timeline import Timeline
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_PENALTIES_PER_ROUND = 6
+_PENALTIES_PER_ROUND = 4
+# On a smaller matrix the kernels are so brief that threads mostly wait for the interpreter.
+_WORTH_THREADS = 3_000_000
 # The search ends once the deviance has risen this far, this many penalties after its minimum.
 _CLEAR_RISE = 20.0
 _PATIENCE = 10
@@ -117,7 +119,7 @@ class _Fold:
     """A path fitted without some patients, and how well it does on them at each penalty."""
 
     def __init__(self, whole: Path, sample: Sample, held_out: Flags, measure: str) -> None:
-        self.path, self.measure = Path(whole.study, sample, whole.settings, whole.lam), measure
+        self.path, self.measure = Path(whole.study, sample, whole.settings, 1, whole.lam), measure
         self.values: list[float] = []
         timeline = self._timeline = whole.study.timeline
         self._weight, self._saturated = timeline.weight[held_out].sum(), whole.saturated
@@ -167,7 +169,8 @@ def _search(
     full_path: bool,
     n_jobs: int | None,
 ) -> _Search:
-    whole, held_out = Path(study, study.whole, settings), splits.held_out
+    whole, held_out = Path(study, study.whole, settings, n_jobs), splits.held_out
+    n_jobs = n_jobs if study.columns.values.size > _WORTH_THREADS else 1
     folds = map_threads(lambda k: _Fold(whole, samples[k], held_out[k], measure), range(len(samples)), n_jobs)
     weights, runners = held_out @ study.timeline.weight, [whole, *folds]
 

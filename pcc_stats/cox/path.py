@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pcc_stats.arrays import Floats, Ints
+from pcc_stats.arrays import Flags, Floats, Ints
+from pcc_stats.cox.problem import Problem
 from pcc_stats.cox.solver import PathSolver
 from pcc_stats.cox.study import Sample, Study, gene_positions, per_gene
 from pcc_stats.errors import InputError, listing
 from pcc_stats.inputs import options
-from pcc_stats.kernels.descent import Problem
 from pcc_stats.kernels.risk_sets import RiskSets
 from pcc_stats.survival import likelihood
 from pcc_stats.survival.newton import Objective, diverging, identifiable
@@ -69,9 +69,9 @@ class Settings:
         )
 
 
-def unpenalised_fit(sets: RiskSets, genes: np.ndarray, offset: Floats, start: Floats) -> tuple[Floats, np.ndarray]:
-    """The maximum-likelihood coefficients of a few genes (zero if aliased), and which are infinite."""
-    beta, infinite = np.zeros(len(genes)), np.zeros(len(genes), bool)
+def unpenalised_fit(sets: RiskSets, genes: np.ndarray, offset: Floats, start: Floats) -> tuple[Floats, Flags, Flags]:
+    """The maximum-likelihood coefficients of a few genes, which of them are not aliased, and which are infinite."""
+    beta, kept, infinite = np.zeros(len(genes)), np.zeros(len(genes), bool), np.zeros(len(genes), bool)
     if len(genes):
         values = genes.astype(np.float64)
         null = Objective(sets, values, offset).at(beta)
@@ -79,26 +79,28 @@ def unpenalised_fit(sets: RiskSets, genes: np.ndarray, offset: Floats, start: Fl
         objective = Objective(sets, values[kept], offset)
         best = objective.maximise(objective.at(start[kept]))[0]
         beta[kept], infinite[kept] = best.beta + best.step(), diverging(best, values[kept])
-    return beta, infinite
+    return beta, kept, infinite
 
 
 class Path:
     """One sample's path, computed a penalty at a time so that folds can advance together."""
 
-    def __init__(self, study: Study, sample: Sample, settings: Settings, lam: Floats | None = None) -> None:
+    def __init__(
+        self, study: Study, sample: Sample, settings: Settings, n_jobs: int | None, lam: Floats | None = None
+    ) -> None:
         """`lam` is given to a fold: it follows those penalties whatever its size or fit."""
         self.study, self.settings, self._sets = study, settings, sample.sets
         self._is_fold = lam is not None
-        problem = _problem(study, sample, settings)
+        problem = _problem(study, sample, settings, n_jobs)
         free = np.flatnonzero((settings.factor == 0) & (sample.spread > 0))
-        beta, infinite = unpenalised_fit(sample.sets, problem.genes[free], problem.offset, np.zeros(len(free)))
+        beta, _, infinite = unpenalised_fit(sample.sets, problem.genes[free], problem.offset, np.zeros(len(free)))
         if infinite.any():
             raise InputError(
                 f"The events{' of a training fold' * self._is_fold} are separated by the unpenalised "
                 f"{listing(study.matrix.genes[free[infinite]])}, so no fit exists. Merge rare categories, or "
                 "give them a small penalty_factor."
             )
-        self._solver = PathSolver(problem, sample.sets, study.norm, free, beta, settings.tol)
+        self._solver = PathSolver(problem, study.norm, free, beta, settings.tol)
         self.lam_max = self._solver.lam_max
         lam = settings.lam if lam is None else lam
         self.lam = self.lam_max * np.geomspace(1, settings.lam_min_ratio, settings.n_lam) if lam is None else lam
@@ -110,6 +112,10 @@ class Path:
         self.predictor = self._solver.predictor
         self.stopped: str | None = None  # why the path ended before its last penalty
         self.failed = False
+
+    @property
+    def genes(self) -> np.ndarray:
+        return self._solver.problem.genes
 
     @property
     def finished(self) -> bool:
@@ -130,7 +136,7 @@ class Path:
         self.predictor = solver.predictor
         if settings.relax and len(genes):
             values = solver.problem.genes[genes]
-            refit, infinite = unpenalised_fit(self._sets, values, solver.problem.offset, beta)
+            refit, _, infinite = unpenalised_fit(self._sets, values, solver.problem.offset, beta)
             if infinite.any():
                 self.stopped = f"the relaxed refit of the next {len(genes)} genes separates the events"
                 return False
@@ -156,14 +162,17 @@ class Path:
         return None
 
 
-def _problem(study: Study, sample: Sample, settings: Settings) -> Problem:
+def _problem(study: Study, sample: Sample, settings: Settings, n_jobs: int | None) -> Problem:
     """glmnet's objective, multiplied by the total weight, for coefficients on the study's scale."""
     usable = np.isfinite(settings.factor) & (sample.spread > 0)
     scale = np.where(usable, sample.spread if settings.standardize else study.columns.inverse_scales, 1.0)
     factor, total = np.where(usable, settings.factor, 1.0), sample.sets.weight.sum()
     return Problem(
         genes=study.columns.values,
+        precise_genes=lambda: study.precise_genes,
+        sets=sample.sets,
         offset=study.offset,
+        n_jobs=n_jobs,
         lasso=np.where(usable, total * settings.l1_ratio * factor * scale, np.inf),
         ridge=total * (1 - settings.l1_ratio) * factor * scale**2,
         unit=total * max(settings.l1_ratio, _LEAST_L1_RATIO) * np.where(factor > 0, factor, 1.0) * scale,

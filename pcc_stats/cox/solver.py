@@ -1,140 +1,198 @@
-"""Follows the elastic-net solution from one penalty to the next."""
+"""Follows the elastic-net solution from one penalty to the next, by proximal Newton steps.
+
+Each step minimises a quadratic model of the likelihood over a working set of genes. The model's
+Hessian is that of an earlier point, often an earlier penalty. Gradients are always exact, so its age
+affects only the number of steps, and Anderson's extrapolation wins most of those back.
+"""
+
+import math
+from dataclasses import replace
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf
 
 from pcc_stats.arrays import Floats, Ints
-from pcc_stats.kernels import descent
-from pcc_stats.kernels.descent import Problem, WorkingSet
-from pcc_stats.kernels.quadratic import DAMPING, Quadratic
-from pcc_stats.kernels.risk_sets import RiskSets, blank_likelihood
-from pcc_stats.kernels.screening import blank_screen, exceeding
-from pcc_stats.survival import likelihood
+from pcc_stats.cox.gene_space import GeneSpace
+from pcc_stats.cox.patient_space import PatientSpace
+from pcc_stats.cox.problem import Problem
+from pcc_stats.kernels.descent import HISTORY, assess, extrapolate
+from pcc_stats.kernels.risk_sets import Likelihood, blank_likelihood, log_likelihood
+from pcc_stats.kernels.screening import blank_screen, doubtful
 
-_MOST_MODELS = 40
+_MOST_STEPS = 400
 # A longer jump in λ is made in stages, or thousands of genes would enter at once.
 _WIDEST_STAGE = 0.85
+# Genes this close to entering join the working set, since the next step may bring them in.
+_NEARLY = 0.98
+# With this many genes per patient in the model, it is cheaper to solve for the patients.
+_WIDE = 2.0
 
 
 class PathSolver:
-    """Holds the solution at the latest penalty, and the quadratic model that helps find the next.
+    """Begins at the fit `beta` of the unpenalised genes `free`: the solution from `lam_max` upwards."""
 
-    It begins at the fit `beta` of the unpenalised genes `free`: the solution from `lam_max` upwards.
-    """
+    def __init__(self, problem: Problem, norm: Floats, free: Ints, beta: Floats, tolerance: float) -> None:
+        self.problem, self._tolerance = problem, tolerance
+        self._now, self._screen = blank_likelihood(problem.sets), blank_screen(norm, len(problem.offset))
+        self._least_unit, self._wasted_steps = float(problem.unit.min()), 0.0
+        self._depth = -1  # of Anderson's history
+        self._terms_of_all = np.array([problem.lasso, problem.ridge, problem.unit])
+        self._set_members(free, np.array([beta, beta, beta, beta]))
+        self._evaluate()
+        self._state[3], self._earlier_residual = self._state[1], self._now.residual.copy()
 
-    def __init__(
-        self, problem: Problem, sets: RiskSets, norm: Floats, free: Ints, beta: Floats, tolerance: float
-    ) -> None:
-        self.problem, self.sets, self.tolerance = problem, sets, tolerance
-        self.predictor = problem.offset + beta @ problem.genes[free]
-        self.loglik, self._now = likelihood.evaluate(sets, self.predictor)
-        self._then = blank_likelihood(sets)
-        self._earlier_residual = self._now.residual.copy()
-        self._screen = blank_screen(norm, len(sets.weight))
-        limit = problem.lasso.copy()
-        limit[free] = np.inf
-        exceeding(problem.genes, self._now.residual, limit, np.inf, self._screen)  # the first call scores every gene
-        steepest = np.max(np.abs(self._screen.score) / problem.unit, where=np.isfinite(limit), initial=1e-12)
-        self._lam = self._earlier_lam = self.lam_max = float(steepest)
+        candidates, scores = self._outsiders(self._now.residual, 0.0)
+        self._lam = self._earlier_lam = self.lam_max = float(
+            np.max(np.abs(scores) / problem.unit[candidates], initial=1e-12)
+        )
         # Without a lasso part, no penalty is strong enough to keep the genes at zero.
-        self._all_zero_from = self.lam_max if (limit >= problem.unit).all() else np.inf
+        self._all_zero_from = self.lam_max if (self._limit >= problem.unit).all() else np.inf
+        self._is_tall, self._keep_all = 20 * len(candidates) < len(problem.offset), False
         self.steps = self.models = 0
-        self._build_model(self.lam_max, free, np.array([beta, beta]))
+        self._new_model(self.lam_max)
 
     def solution(self) -> tuple[Ints, Floats]:
         """The genes in the model and their standardised coefficients."""
-        beta = self._work.beta[0, : self._work.size[0]]
-        used = beta.nonzero()[0]
-        return self._work.members[used], beta[used]
+        used = self._state[0].nonzero()[0]
+        return self._members[used], self._state[0, used]
 
     def solve(self, lam: float) -> bool:
         """Move to a weaker penalty. Returns whether the optimality conditions were met."""
         if lam >= self._all_zero_from:
             return True
         while _WIDEST_STAGE * self._lam > max(lam, 1e-5 * self.lam_max):
-            if not self._solve_near(_WIDEST_STAGE * self._lam, max(self.tolerance, 1e-2)):
+            if not self._solve_near(_WIDEST_STAGE * self._lam, max(self._tolerance, 1e-2)):
                 return False
-        return self._solve_near(lam, self.tolerance)
+        return self._solve_near(lam, self._tolerance)
 
     def _solve_near(self, lam: float, tolerance: float) -> bool:
+        tolerance *= max(lam, 1e-7 * self.lam_max)  # so that λ = 0 has one too
+        if self.problem.genes.dtype == np.float32 and self._rounding_error() > tolerance * self._least_unit:
+            self.problem, self._wasted_steps = replace(self.problem, genes=self.problem.precise_genes()), np.inf
+            self._evaluate()
+        if self._wasted_steps > self._model.cost_in_steps:
+            self._new_model(lam)
+        best = self._assess(lam)[1] - self.loglik
+        residual = self._guess(lam)
+        self._admit(lam, residual, *self._outsiders(residual, _NEARLY * lam))
+        self._assess(lam)
+        start, usual_steps, on_model = self._state[2], 2 if self._is_tall else 3, 0
+        for step in range(_MOST_STEPS):
+            terms, beta = self._terms, self._state[0]
+            move = self._model.minimise(beta, self._gradient, lam * terms[0], tolerance / 4 * terms[2])
+            self._depth = extrapolate(self._depth if step > 1 else -1, self._history, move, terms[0], beta)
+            breach, best, retreats = self._search_line(lam, start, move[2], best)
+            self.steps += 1
+            self._wasted_steps += step >= usual_steps
+            on_model += 1
+            if breach <= tolerance:
+                entering, scores = self._outsiders(self._now.residual, lam)
+                if not len(entering):
+                    return True
+                self._admit(lam, self._now.residual, entering, scores)
+                self._assess(lam)
+            elif retreats > 3 or on_model > min(8 + self._model.cost_in_steps, 25):
+                if on_model == 1 and step and retreats > 20:
+                    return False  # not even a fresh model finds a way down
+                self._new_model(lam)
+                self._assess(lam)
+                on_model = 0
+            start = self._state[0].copy()
+        return False
+
+    def _rounding_error(self) -> float:
+        """About the most that storing the genes in single precision moves a score."""
+        residual, expected, beta = self._now.residual, self._now.expected, self._state[0]
+        return 1e-7 * (math.sqrt(residual @ residual) + math.sqrt((expected @ expected) * (beta @ beta)))
+
+    def _guess(self, lam: float) -> Floats:
+        """Continue the line through the last two solutions, and return the residual there.
+
+        Coefficients, scores and residuals move together, so the first step needs no evaluation.
+        """
         stride = self._earlier_lam - self._lam
         reach = min((self._lam - lam) / stride, 2.0) if stride > 0 and lam < self._lam else 0.0
         self._earlier_lam, self._lam = self._lam, lam
-        # Below this, the rounding of the stored genes matters more than the solver.
-        tolerance *= max(lam, 1e-6 * self.lam_max)
-        room, size = len(self._work.members), self._work.size[0]
-        if self._wasted_steps > self._steps_per_model or size + 8 + size // 20 > room < len(self.problem.lasso):
-            self._renew(lam, 0)
-        for _ in range(_MOST_MODELS):
-            most_steps = int(min(8 + self._steps_per_model, 25))
-            state = self.problem, self.sets, self._now, self._then, self._work, self._model, self._screen
-            status, steps, self.loglik, waiting = descent.descend(
-                lam, reach, self.loglik, tolerance, most_steps, *state
-            )
-            self.steps += steps
-            self._wasted_steps += max(steps - 3, 0)
-            if status == descent.CONVERGED:
-                return True
-            self._renew(lam, waiting)
-            reach = -1.0
-        return False
+        present, earlier, residual = self._state[:2].copy(), self._earlier_residual, self._now.residual.copy()
+        self._state[:2] += reach * (present - self._state[2:])
+        self._state[2:], self._earlier_residual = present, residual
+        return residual if self._keep_all else residual + reach * (residual - earlier)
 
-    def _renew(self, lam: float, waiting: int) -> None:
-        """Drop the members that are far from entering, and take in the most urgent of those waiting."""
-        work, size = self._work, self._work.size[0]
-        members, beta = work.members[:size], work.beta[:, :size]
-        kept = beta.any(axis=0) | (np.abs(work.score[0, :size]) >= 0.9 * lam * self.problem.lasso[members])
-        new = self._screen.found[:waiting]
-        new = new[
-            np.argsort(self.problem.lasso[new] / np.abs(self._screen.score[new]), kind="stable")[: max(size, 100)]
-        ]
-        self._build_model(lam, np.append(members[kept], new), np.hstack([beta[:, kept], np.zeros((2, len(new)))]))
+    def _search_line(self, lam: float, start: Floats, target: Floats, best: float) -> tuple[float, float, int]:
+        """Short of a decrease, fall back to the model's own step, then to ever less of it, then to none."""
+        for retreats in range(0 if self._depth > 0 else 1, 23):
+            self._evaluate()
+            breach, penalty = self._assess(lam)
+            if penalty - self.loglik <= best + 1e-12 * abs(best) or retreats == 22:
+                break
+            self._state[0], self._depth = start + (retreats < 21) * 0.5**retreats * (target - start), -1
+        return breach, penalty - self.loglik, retreats
 
-    def _build_model(self, lam: float, members: Ints, beta: Floats) -> None:
-        """A working set of `members`, with its Hessian at the present coefficients."""
+    def _evaluate(self) -> None:
+        problem = self.problem
+        self.predictor = problem.combine(self._members, self._state[0])
+        self.predictor += problem.offset
+        self.loglik = log_likelihood(problem.sets, self.predictor, self._now)
+        self._state[1] = problem.products(self._members, self._now.residual[None])
+
+    def _assess(self, lam: float) -> tuple[float, float]:
+        return assess(lam, self._state[0], self._state[1], self._terms, self._gradient)
+
+    def _outsiders(self, residual: Floats, factor: float) -> tuple[Ints, Floats]:
+        """The genes outside the working set whose score exceeds `factor` × their lasso weight, and the scores."""
+        screen = self._screen
+        genes = screen.found[: doubtful(residual, self._limit, factor, screen) if self._any_outside else 0]
+        if not len(genes):
+            return genes, np.empty(0)
+        scores = screen.score[genes] = self.problem.products(genes, residual[None])[0]
+        passing = (np.abs(scores) > factor * self._limit[genes]) | (factor < 0)
+        return genes[passing], scores[passing]
+
+    def _admit(self, lam: float, residual: Floats, genes: Ints, scores: Floats) -> None:
+        if not len(genes):
+            return
+        most = max(len(self._members), 100)
+        # With few genes, once many are coming in, one Hessian for all costs less than a row at a time.
+        self._keep_all = self._is_tall and 6 * (len(self._members) + len(genes)) > len(self._limit)
+        if self._keep_all:
+            genes, scores = self._outsiders(residual, -1.0)
+        elif len(genes) > most and self._limit[genes].any():
+            urgent = np.argsort(self._limit[genes] / np.abs(scores), kind="stable")[:most]
+            genes, scores = genes[urgent], scores[urgent]
+        self._join(genes, scores)
+        size = int(np.count_nonzero(self._state[0])) + len(genes)
+        if self._keep_all or (isinstance(self._model, GeneSpace) and self._is_wide(size)):
+            self._new_model(lam)
+        else:
+            self._model.extend(self._members)
+
+    def _is_wide(self, genes: int) -> bool:
+        return genes > _WIDE * len(self.predictor) and bool(self.problem.ridge.any())
+
+    def _join(self, genes: Ints, scores: Floats) -> None:
+        state = np.zeros((4, len(genes)))
+        state[1], state[3] = scores, self.problem.products(genes, self._earlier_residual[None])
+        self._set_members(np.concatenate([self._members, genes]), np.concatenate([self._state, state], axis=1))
+
+    def _set_members(self, members: Ints, state: Floats) -> None:
+        """The rows of `state` are the coefficients and scores now, and those of the solution before."""
+        self._members, self._state, self._terms = members, state, self._terms_of_all.take(members, axis=1)
+        self._limit = self.problem.lasso.copy()  # infinite for members, which need no screening
+        self._limit[members] = np.inf
+        self._any_outside = len(members) < len(self._limit)
+        self._gradient, self._history, self._depth = np.empty(len(members)), np.empty((3, HISTORY, len(members))), -1
+
+    def _new_model(self, lam: float) -> None:
+        """Drop the members that are far from entering, and take the Hessian at the present point."""
         self.models += 1
-        support_first = np.argsort(beta[0] == 0, kind="stable")
-        members, beta = members[support_first], beta[:, support_first]
-        size, rank, rows, terms = (len(members), np.count_nonzero(beta[0]), len(self.predictor), len(self.sets.share))
-        room = min(size + 60 + size // 3, len(self.problem.lasso))
-        work = self._work = WorkingSet(
-            np.zeros(room, np.int64),
-            np.array([size]),
-            self.problem.lasso.copy(),
-            np.zeros((2, room)),
-            np.zeros((2, room)),
-            self._earlier_residual,
-            self.predictor,
-            np.empty((7, room)),
-            np.empty((3, descent.HISTORY, room)),
-            np.empty((2, rows)),
-            np.empty(terms),
+        beta, score, earlier_beta, _ = self._state
+        active = (beta != 0) | (self._terms[0] == 0)
+        kept = np.flatnonzero(
+            self._keep_all | active | (earlier_beta != 0) | (np.abs(score) >= 0.9 * lam * self._terms[0])
         )
-        model = self._model = Quadratic(
-            np.empty((room, room)),
-            np.empty((room, room)),
-            np.arange(room),
-            np.zeros(room, bool),
-            np.array([0]),
-            np.empty((2, room)),
-        )
-        genes = self.problem.genes[members].astype(np.float64)
-        work.members[:size], work.beta[:, :size], work.limit[members] = members, beta, np.inf
-        work.score[:, :size] = genes @ self._now.residual, genes @ self._earlier_residual
-        for then, now in zip(self._then, self._now, strict=True):
-            then[:] = now
-
-        hessian = likelihood.information(self.sets, self._then, genes)
-        diagonal = hessian.reshape(-1)[:: size + 1]
-        diagonal += lam * self.problem.ridge[members] + DAMPING * (np.abs(diagonal) + 1e-3)
-        model.hessian[:size, :size] = hessian
-        if rank:
-            lower, failed = dpotrf(hessian[:rank, :rank].T, lower=True, clean=False)
-            if not failed:  # otherwise the kernel builds the factor, with more damping where needed
-                model.factor[:rank, :rank], model.factored[:rank], model.rank[0] = lower.T, True, rank
-
-        # A new model pays off once the steps wasted on an old one cost as much. Both are counted in
-        # the multiply-adds of a step, of which BLAS does about three at a time.
-        model_cost = ((rows + terms) * size**2 / 2 + rank**3 / 6) / 3 + 30 * rows * size + 5e5
-        self._steps_per_model = model_cost / (2 * rows * size + 2 * rank**2 + 60 * rows)
+        kept = kept[np.argsort(self._members[kept])]
+        self._set_members(self._members[kept], self._state.take(kept, axis=1))
+        at = Likelihood(*(part.copy() for part in self._now))
+        space = PatientSpace if self._is_wide(len(kept)) else GeneSpace
+        vars(self).pop("_model", None)  # free the old one first
+        self._model: GeneSpace | PatientSpace = space(self.problem, at, lam, self._members, active[kept])
         self._wasted_steps = 0

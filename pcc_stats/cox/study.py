@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -70,6 +71,11 @@ class Study:
         blocks = chunks(len(genes), max(1, 100_000 // genes.shape[1]))
         spreads = np.concatenate(map_threads(spread, blocks, n_jobs)).T.copy()
         return [Sample(*parts) for parts in zip(sets, spreads, strict=True)]
+
+    @cached_property
+    def precise_genes(self) -> Floats:
+        """The standardised genes in double precision, for when single is no longer enough."""
+        return Columns.of(self.matrix, self.timeline.order, self.timeline.weight).values
 
     def constant_genes(self) -> tuple[Any, ...]:
         return tuple(self.matrix.genes[self.columns.scales == 0])

@@ -18,7 +18,7 @@ class Transformer(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class _Learned:
+class Selection:
     """The training columns at `used`, found by name in new data."""
 
     genes: pd.Index
@@ -37,7 +37,7 @@ class _Learned:
 
 
 @dataclass(frozen=True, eq=False)
-class _Imputed(_Learned):
+class _Imputed(Selection):
     medians: Floats
 
     def transform(self, X: Any) -> pd.DataFrame:
@@ -49,7 +49,7 @@ class _Imputed(_Learned):
 
 
 @dataclass(frozen=True, eq=False)
-class _ZScored(_Learned):
+class _ZScored(Selection):
     def transform(self, X: Any) -> pd.DataFrame:
         table = self.read(X, allow_missing=False)
         values = table.to_numpy()
@@ -94,7 +94,7 @@ class top_variance(Step):
         gaps = genes[np.isnan(variance[genes])]
         variance[gaps] = np.nanvar(matrix.values[:, gaps], axis=0, ddof=1)
         top = genes[np.argsort(-variance[genes], kind="stable")[: self.n]]
-        return _Learned(matrix.genes, matrix.named, np.sort(top))
+        return Selection(matrix.genes, matrix.named, np.sort(top))
 
 
 @dataclass(frozen=True)

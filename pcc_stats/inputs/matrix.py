@@ -8,7 +8,7 @@ import pandas as pd
 
 from pcc_stats.arrays import Floats, read_only
 from pcc_stats.errors import InputError, listing
-from pcc_stats.inputs.patients import Patients, require_unique
+from pcc_stats.inputs.patients import Patients, is_resampling, require_unique
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ def table_and_patients(X: Any, **others: Any) -> tuple[Any, Patients]:
     table = as_table(X)
     if not table.shape[1]:
         raise InputError("X has no columns.")
-    for other in others.values():
+    for other in () if is_resampling() else others.values():
         _refuse_transposed(table, other)
     patients = Patients.of(X=table, **others)
     patients.rows(table, "X")

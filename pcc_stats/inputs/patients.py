@@ -1,5 +1,8 @@
 """Who is in an analysis, and every per-patient input put in their order."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +11,23 @@ import pandas as pd
 
 from pcc_stats.arrays import Flags, Floats, Ints
 from pcc_stats.errors import InputError, listing
+
+# Results for an array are indexed by row number under this name, so that they too are matched by position.
+_ROW = "(row)"
+
+_resampling: ContextVar[bool] = ContextVar("resampling", default=False)
+is_resampling = _resampling.get
+
+
+@contextmanager
+def resampling() -> Iterator[None]:
+    """Inside, every X is some rows of one matrix: its scale is not in doubt, and a labelled option of the
+    learner, such as `strata`, may cover more patients than it does."""
+    token = _resampling.set(True)
+    try:
+        yield
+    finally:
+        _resampling.reset(token)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +52,9 @@ class Groups:
 
 def ids_of(value: Any) -> pd.Index | None:
     index = getattr(value, "index", None)
-    return index if isinstance(index, pd.Index) else None
+    if not isinstance(index, pd.Index) or (index.name == _ROW and index.equals(pd.RangeIndex(len(index)))):
+        return None
+    return index
 
 
 def require_unique(names: pd.Index, what: str, remedy: str) -> None:
@@ -58,7 +80,7 @@ class Patients:
                 break
         else:
             name, value = next(iter(inputs.items()))
-            patients = cls(pd.RangeIndex(_length(value, name)), False, name)
+            patients = cls(pd.RangeIndex(_length(value, name), name=_ROW), False, name)
         if not len(patients):
             raise InputError(f"{name} holds no patients.")
         return patients
@@ -85,7 +107,7 @@ class Patients:
             return None
         _require_unique_ids(ids, name)
         rows = ids.get_indexer(self.ids)
-        if len(ids) != len(self) or (rows < 0).any():
+        if (rows < 0).any() or (len(ids) != len(self) and not is_resampling()):
             raise InputError(self._mismatch(ids, name))
         return rows
 

@@ -1,8 +1,5 @@
 """What a model remembers of its training data, to read and to judge new data."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,7 +10,7 @@ import pandas as pd
 from pcc_stats.arrays import Flags, Floats, Ints
 from pcc_stats.errors import InputError
 from pcc_stats.inputs.matrix import Matrix, read_columns, require_genes, select_genes
-from pcc_stats.inputs.patients import Patients
+from pcc_stats.inputs.patients import Patients, is_resampling
 
 _MOST_SAMPLED_GENES = 200
 _MOST_SAMPLED_VALUES = 500_000
@@ -21,18 +18,6 @@ _MOST_SAMPLED_VALUES = 500_000
 _GENES_TO_IDENTIFY = 20
 _MOST_CATEGORIES = 10
 _SPREAD_TOLERANCE = np.log(1.5)
-
-_same_source: ContextVar[bool] = ContextVar("same_source", default=False)
-
-
-@contextmanager
-def same_source() -> Iterator[None]:
-    """Inside, new patients are rows of the training matrix, so their scale is not questioned."""
-    token = _same_source.set(True)
-    try:
-        yield
-    finally:
-        _same_source.reset(token)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +67,7 @@ class Training:
 
     def check_scale(self, X: Any) -> None:
         """Refuse data that is shifted or stretched beyond what another case mix explains."""
-        if _same_source.get():
+        if is_resampling():
             return
         old, new = self._standardised(X)
         patients, genes = new.shape
@@ -116,18 +101,23 @@ class Training:
         if isinstance(table, pd.DataFrame) and self.patients.ids.dtype.kind not in "iuf":
             seen |= table.index.isin(self.patients.ids)
         if old.shape[1] >= _GENES_TO_IDENTIFY and len(old) > 2:
-            strangers = np.median(_nearest(old[:200], old, skip=1))
-            seen |= _nearest(new, old, skip=0) < 0.5 * strangers
+            seen |= _same_profile(new, old)
         elif old.shape[1] > 2 and len(np.unique(old, axis=0)) == len(old):
             seen |= pd.MultiIndex.from_arrays(new.T).isin(pd.MultiIndex.from_arrays(old.T))
         return seen
 
 
-def _nearest(queries: Floats, reference: Floats, skip: int) -> Floats:
-    """The distance from each query to its nearest reference row, after the `skip` nearest."""
-    reference_norms = np.einsum("ij,ij->i", reference, reference)
-    distances = []
-    for block in np.array_split(queries, 1 + len(queries) * len(reference) // 4_000_000):
-        squared = np.einsum("ij,ij->i", block, block)[:, None] + reference_norms - 2 * block @ reference.T
-        distances.append(np.partition(squared, skip, axis=1)[:, skip])
-    return np.sqrt(np.maximum(np.concatenate(distances), 0))
+def _same_profile(new: Floats, old: Floats) -> Flags:
+    """Which new profiles match an old one far better than two different patients ever do.
+
+    Strangers of one subtype are alike too, so the main axes of variation are removed first. What is
+    left is individual enough to recognise a tumour that was measured again.
+    """
+    patients, genes = old.shape
+    axes = np.linalg.eigh(old.T @ old)[1][:, genes - min(15, genes // 10, patients // 5) :]
+    new, old = (values - values @ axes @ axes.T for values in (new, old))
+    new, old = (values / np.linalg.norm(values, axis=1, keepdims=True).clip(1e-12) for values in (new, old))
+    strangers = np.median(np.partition(old[:100] @ old.T, -2, axis=1)[:, -2])
+    limit = min(np.tanh(2.7 * np.arctanh(np.clip(strangers, 2.5 / np.sqrt(genes), 0.99))), 0.999)
+    blocks = np.array_split(new, 1 + len(new) * patients // 4_000_000)
+    return np.concatenate([(block @ old.T).max(axis=1) > limit for block in blocks])

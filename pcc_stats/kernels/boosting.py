@@ -5,7 +5,7 @@ import math
 from pcc_stats.arrays import Floats, Ints
 from pcc_stats.kernels.jit import helper, kernel
 from pcc_stats.kernels.risk_sets import Likelihood, RiskSets, mean_at_risk
-from pcc_stats.kernels.screening import Screen, exceeding
+from pcc_stats.kernels.screening import Screen, doubtful
 from pcc_stats.kernels.vectors import dot
 
 
@@ -57,11 +57,13 @@ def strongest(
                 limit[gene] = math.sqrt(floor[gene] + damping[gene])
             candidates, count = (
                 screen.found,
-                exceeding(genes, at.residual, limit, math.sqrt(best) * (1 - 1e-9), screen),
+                doubtful(at.residual, limit, math.sqrt(best) * (1 - 1e-9), screen),
             )
         for place in range(count):
             gene = candidates[place]
-            score = screen.score[gene] if screened else dot(genes[gene], at.residual)
+            score = dot(genes[gene], at.residual)
+            if screened:
+                screen.score[gene] = score
             if score * score >= best * (floor[gene] + damping[gene]) * (1 - 1e-9):
                 information = floor[gene] = _information(sets, at, genes[gene], scratch, means)
                 criterion = score * score / (information + damping[gene])

@@ -6,6 +6,7 @@ import numpy as np
 
 from pcc_stats.arrays import Floats, Ints
 from pcc_stats.kernels.jit import kernel
+from pcc_stats.kernels.vectors import copy_into
 
 
 @kernel
@@ -23,17 +24,21 @@ def standardise(
 ) -> None:
     """Fill the rows of `genes` with mean 0 and variance 1 under the weights `share`, which sum to 1.
 
-    `flat` is the matrix's memory in either layout. `block` is scratch space for as many genes as
+    `flat` is the matrix's memory in either layout; it and `share` follow the patients, and `genes`
+    their `order`. `block` is scratch space for as many genes as
     are read together. A constant gene gets scale 0 and values 0.
     """
     patients = len(order)
     for start in range(0, len(genes), len(block)):
         width = min(len(block), len(genes) - start)
         corner = (first_gene + start) * gene_stride
-        for row in range(patients):
-            source = corner + order[row] * patient_stride
-            for k in range(width):
-                block[k, row] = flat[np.uint64(source + k * gene_stride)]
+        if patient_stride == 1 and width == 1:
+            copy_into(block[0], flat[corner : corner + patients])
+        else:
+            for row in range(patients):
+                source = corner + row * patient_stride
+                for k in range(width):
+                    block[k, row] = flat[np.uint64(source + k * gene_stride)]
         for k in range(width):
             values, target = block[k], genes[start + k]
             # Measured from its own first value, a constant gene has a variance of exactly zero.
@@ -50,6 +55,6 @@ def standardise(
                 scale = 0.0
             inverse = 1.0 / scale if scale > 0.0 else 0.0
             for row in range(patients):
-                target[row] = (values[row] - mean) * inverse
+                target[row] = (values[np.uint64(order[row])] - mean) * inverse
             means[start + k] = origin + mean
             scales[start + k] = scale

@@ -19,7 +19,7 @@ from pcc_stats.kernels.vectors import add_scaled, copy_into, dot
 
 # The columns of the table that describes each model.
 KEPT, CONFIDENCE, INTERCEPT, PLATT_SLOPE, PLATT_INTERCEPT, CONVERGED = range(6)
-_MOST_STEPS = 10_000_000
+_MOST_STEPS = np.int64(10_000_000)  # typed, or Numba would compile `smo` again for this literal
 
 
 class Workspace(NamedTuple):
@@ -77,9 +77,8 @@ def _admit_patient(X: Floats, members: Ints, space: Workspace) -> None:
     for gene in range(len(own)):
         space.places[count] = gene
         count += (own[gene] < lowest[gene]) | (own[gene] > highest[gene])
-    if not count:
-        return
-    for gene in space.places[:count]:
+    extreme = space.places[:count]
+    for gene in extreme:
         inverse[gene] = 1.0 / (max(highest[gene], own[gene]) - min(lowest[gene], own[gene]))
     before, after = space.changed[0], space.changed[1]
     for place in range(size):
@@ -88,8 +87,8 @@ def _admit_patient(X: Floats, members: Ints, space: Workspace) -> None:
             at = np.uint64(space.places[k])
             before[place, k] = scaled[at]
             after[place, k] = scaled[at] = (source[at] - origin[at]) * inverse[at]
-    add_lower_gram(before, size, count, -1.0, space.gram)
-    add_lower_gram(after, size, count, 1.0, space.gram)
+    add_lower_gram(before, size, len(extreme), -1.0, space.gram)
+    add_lower_gram(after, size, len(extreme), 1.0, space.gram)
     # The patient may lie far outside a narrow range, and subtracting then leaves only rounding error.
     for place in range(size):
         space.gram[place, 0] = dot(space.scaled[0], space.scaled[place])
@@ -97,12 +96,13 @@ def _admit_patient(X: Floats, members: Ints, space: Workspace) -> None:
 
 
 @helper
-def _train(size: int, first: int, cost: float, tolerance: float, space: Workspace, row: Floats) -> float:
-    """Fit places `first` to `size`, from the duals in the workspace. Returns the patient's decision value."""
+def _train(size: int, own_cost: float, cost: float, tolerance: float, space: Workspace, row: Floats) -> float:
+    """Fit from the duals in the workspace, without the patient if `own_cost` is 0. Returns their decision value."""
+    first = 0 if own_cost else 1
     label, low, high = space.vectors[0, :size], space.vectors[1, :size], space.vectors[2, :size]
     dual, slope, decision = space.vectors[3, :size], space.vectors[4, :size], space.vectors[5, :size]
     for i in range(size):
-        bound = cost * label[i] if i >= first else 0.0
+        bound = label[i] * (cost if i else own_cost)
         low[i], high[i] = min(bound, 0.0), max(bound, 0.0)
         slope[i] = label[i] - dot(dual, space.gram[i])
     if smo(space.gram, low, high, dual, slope, tolerance, _MOST_STEPS) < 0:
@@ -110,7 +110,7 @@ def _train(size: int, first: int, cost: float, tolerance: float, space: Workspac
     row[INTERCEPT] = bias(low, high, dual, slope)
     for i in range(size):
         decision[i] = label[i] - slope[i] + row[INTERCEPT]
-    row[PLATT_SLOPE], row[PLATT_INTERCEPT] = platt(decision[first:], label[first:])
+    row[PLATT_SLOPE], row[PLATT_INTERCEPT] = platt(decision[first:], label[first:], tolerance)
     return decision[0]
 
 
@@ -157,7 +157,7 @@ def fit_patient(
             _scale(X, members[:size], space)
         done = size
         _release_patient(dual[:size])
-        decision = _train(size, 1, cost, tolerance, space, row)
+        decision = _train(size, 0.0, cost, tolerance, space, row)
         label = labels[members[0]]
         row[CONFIDENCE] = logistic(label * (row[PLATT_SLOPE] * decision + row[PLATT_INTERCEPT]))
         if (decision > 0.0) != (label > 0.0):
@@ -165,7 +165,7 @@ def fit_patient(
         row[KEPT] = 1.0
         if own_scaling:
             _admit_patient(X, members[:size], space)
-        _train(size, 0, cost, tolerance, space, row)
+        _train(size, cost, cost, tolerance, space, row)
         for gene in range(len(weight)):
             weight[gene] = 0.0
         for place in range(size):

@@ -12,23 +12,26 @@ def logistic(value: float) -> float:
 
 
 @kernel
-def platt(decisions: Floats, labels: Floats) -> tuple[float, float]:
+def platt(decisions: Floats, labels: Floats, tolerance: float) -> tuple[float, float]:
     """The slope and intercept of the logistic fit to labels of ±1.
 
     Platt's targets, (n₊ + 1) / (n₊ + 2) and 1 / (n₋ + 2), keep it finite when the classes are
     separated, as they nearly always are with more genes than patients, or when there is only one.
+    Decision values that differ only by about the SVM's `tolerance` are noise, and get no slope.
     """
-    size, positives, centre = len(labels), 0.0, 0.0
+    size, positives, centre, spread = len(labels), 0.0, 0.0, 0.0
     for i in range(size):
+        spread = max(spread, abs(decisions[i] - decisions[0]))
         positives += labels[i] > 0.0
         centre += decisions[i] / size
     high, low = (positives + 1.0) / (positives + 2.0), 1.0 / (size - positives + 2.0)
     mean = (positives * high + (size - positives) * low) / size
     slope, level, slope_step, level_step, best = 0.0, math.log(mean / (1.0 - mean)), 0.0, 0.0, math.inf
+    if spread < 30 * tolerance:
+        return slope, level
     for _ in range(200):
         loss, slope_score, level_score = 0.0, 0.0, 0.0
-        # The small ridge holds the slope at zero when the decision values are all alike.
-        slopes, both, levels = 1e-9, 0.0, 1e-12
+        slopes, both, levels = 1e-12 * spread * spread, 0.0, 1e-12
         for i in range(size):
             value, target = decisions[i] - centre, high if labels[i] > 0.0 else low
             odds = level + slope * value
@@ -43,7 +46,7 @@ def platt(decisions: Floats, labels: Floats) -> tuple[float, float]:
             slope_step, level_step = slope_step / 2, level_step / 2
             slope, level = slope - slope_step, level - level_step
             continue
-        if abs(slope_score) + abs(level_score) < 1e-7 * size:
+        if abs(slope_score) / spread + abs(level_score) < 1e-7 * size:
             break
         best, determinant = loss, slopes * levels - both * both
         slope_step = (levels * slope_score - both * level_score) / determinant

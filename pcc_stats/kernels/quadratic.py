@@ -9,8 +9,8 @@ import math
 from typing import NamedTuple
 
 from pcc_stats.arrays import Flags, Floats, Ints
-from pcc_stats.kernels.jit import helper
-from pcc_stats.kernels.vectors import add_scaled, dot
+from pcc_stats.kernels.jit import helper, kernel
+from pcc_stats.kernels.vectors import add_scaled, copy_into, dot
 
 # Added to the diagonal, relative to it, so that duplicate genes leave the matrix positive definite.
 DAMPING = 1e-9
@@ -101,28 +101,34 @@ def _solve_support(model: Quadratic, beta: Floats, slope: Floats, penalty: Float
     return blocking < 0
 
 
-@helper
-def minimise(model: Quadratic, beta: Floats, slope: Floats, penalty: Floats, slack: Floats) -> None:
-    """Move `beta` to the minimum. `slope` is the quadratic's gradient at `beta`, and is kept so.
+@kernel
+def minimise(model: Quadratic, start: Floats, gradient: Floats, penalty: Floats, slack: Floats, move: Floats) -> None:
+    """From `start`, where the quadratic has that `gradient`, find the step, its push and the minimum.
 
-    A zero coefficient stays put while its slope exceeds its `penalty` by no more than its `slack`.
+    Those are the rows of `move`; the push is the Hessian times the step. A zero coefficient stays
+    put while its slope exceeds its `penalty` by no more than its `slack`.
     """
-    size, solved = len(beta), False
+    size, slope, beta = len(start), move[1], move[2]
+    copy_into(slope, gradient)
+    copy_into(beta, start)
     for _ in range(20 + 4 * size):
-        # Settling the support first keeps out coefficients that would only have to leave again.
-        if solved:
-            for j in range(size):
-                excess = abs(slope[j]) - penalty[j]
-                if beta[j] == 0.0 and excess > slack[j]:
-                    beta[j] = -math.copysign(excess, slope[j]) / model.hessian[j, j]
-                    add_scaled(slope, beta[j], model.hessian[j, :size])
-                    solved = False
-            if solved:
-                return
         for place in range(model.rank[0] - 1, -1, -1):
             if beta[model.support[place]] == 0.0:
                 _remove(model, place)
         for j in range(size):
             if beta[j] != 0.0 and not model.factored[j]:
                 _append(model, j)
-        solved = _solve_support(model, beta, slope, penalty)
+        # Settling the support first keeps out coefficients that would only have to leave again.
+        if _solve_support(model, beta, slope, penalty):
+            entered = 0
+            for j in range(size):
+                excess = abs(slope[j]) - penalty[j]
+                if beta[j] == 0.0 and excess > slack[j]:
+                    beta[j] = -math.copysign(excess, slope[j]) / model.hessian[j, j]
+                    add_scaled(slope, beta[j], model.hessian[j, :size])
+                    entered += 1
+            if not entered:
+                break
+    for j in range(size):
+        move[0, j] = beta[j] - start[j]
+        slope[j] -= gradient[j]

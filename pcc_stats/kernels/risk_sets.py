@@ -15,6 +15,7 @@ import numpy as np
 
 from pcc_stats.arrays import Floats, Ints
 from pcc_stats.kernels.jit import helper, kernel
+from pcc_stats.kernels.vectors import exp_of_negative
 
 
 class RiskSets(NamedTuple):
@@ -53,7 +54,9 @@ def sum_at_risk(sets: RiskSets, values: Floats, running: Floats, sums: Floats) -
                 total += sets.extra_row_scale[place] * values[sets.extra_rows[place]]
                 running[place + stratum + 1] = total
         for term in range(len(share)):
-            sums[term] += sets.extra_term_scale[term] * running[sets.extra_through[term]]
+            corrected = sums[term] + sets.extra_term_scale[term] * running[sets.extra_through[term]]
+            # What is left of a subtraction this complete is rounding error, and must not pass for a risk.
+            sums[term] = corrected if abs(corrected) > 1e-10 * abs(sums[term]) else 0.0
 
 
 @helper
@@ -101,24 +104,36 @@ def blank_likelihood(sets: RiskSets) -> Likelihood:
 @kernel
 def log_likelihood(sets: RiskSets, predictor: Floats, at: Likelihood) -> float:
     """The log partial likelihood, filling `at`. It is -inf if a risk set is lost to rounding."""
-    bounds, weight, risk = sets.bounds, sets.weight, at.risk
+    bounds, risk = sets.bounds, at.risk
     value = 0.0
     for stratum in range(len(bounds) - 1):
-        highest = -math.inf
-        for row in range(bounds[stratum], bounds[stratum + 1]):
-            if weight[row] > 0.0 and predictor[row] > highest:
-                highest = predictor[row]
-        for row in range(bounds[stratum], bounds[stratum + 1]):
-            risk[row] = 0.0
-            if weight[row] > 0.0:
-                risk[row] = weight[row] * math.exp(predictor[row] - highest)
-                value += sets.event_weight[row] * (predictor[row] - highest)
+        first, last = bounds[stratum], bounds[stratum + 1]
+        scores, weights, events, risks = (
+            predictor[first:last],
+            sets.weight[first:last],
+            sets.event_weight[first:last],
+            risk[first:last],
+        )
+        highest = -1e300
+        for row in range(len(scores)):
+            if scores[row] > highest and weights[row] > 0.0:
+                highest = scores[row]
+        for row in range(len(scores)):
+            below = scores[row] - highest if weights[row] > 0.0 else 0.0
+            risks[row] = weights[row] * exp_of_negative(below)
+            value += events[row] * below
     sum_at_risk(sets, risk, at.running, at.total)
+    # One logarithm serves a run of terms with one weight, for as long as their product stays in range.
+    product, power = 1.0, 0.0
     for term in range(len(at.total)):
         if not at.total[term] > 1e-280:
             return -math.inf
-        value -= sets.term_weight[term] * math.log(at.total[term])
-        at.hazard[term] = sets.term_weight[term] / at.total[term]
+        if sets.term_weight[term] != power or not 1e-20 < product < 1e200:
+            value -= power * math.log(product)
+            product, power = 1.0, sets.term_weight[term]
+        product *= at.total[term]
+        at.hazard[term] = power / at.total[term]
+    value -= power * math.log(product)
     sum_exposure(sets, at.hazard, at.running, at.expected)
     for row in range(len(risk)):
         at.expected[row] *= risk[row]
@@ -148,3 +163,16 @@ def exposures(sets: RiskSets, values: Floats, running: Floats, sums: Floats) -> 
     """`sum_exposure` for each row of `values`, into the rows of `sums`."""
     for series in range(len(values)):
         sum_exposure(sets, values[series], running, sums[series])
+
+
+@kernel
+def curvatures(sets: RiskSets, at: Likelihood, genes: Floats, means: Floats, pulled: Floats) -> None:
+    """Multiply each row of `genes` by the information about the linear predictor. `means` is scratch."""
+    for place in range(len(genes)):
+        gene, product = genes[place], pulled[place]
+        mean_at_risk(sets, at, gene, product, means)
+        for term in range(len(means)):
+            means[term] *= at.hazard[term]
+        sum_exposure(sets, means, at.running, product)
+        for row in range(len(gene)):
+            product[row] = at.expected[row] * gene[row] - at.risk[row] * product[row]

@@ -38,8 +38,11 @@ def blank_screen(norm: Floats, rows: int) -> Screen:
 
 
 @kernel
-def exceeding(genes: np.ndarray, residual: Floats, limit: Floats, factor: float, screen: Screen) -> int:
-    """List in `screen.found` the genes with |score| > factor × limit, and return how many there are."""
+def doubtful(residual: Floats, limit: Floats, factor: float, screen: Screen) -> int:
+    """List in `screen.found` the genes that may have |score| > factor × limit, and return how many.
+
+    The caller must then put their scores in `screen.score`. Genes with an infinite limit are skipped.
+    """
     score, stamp, norm, found = screen.score, screen.stamp, screen.norm, screen.found
     squares, multiple, remainder = screen.geometry[0], screen.geometry[1], screen.geometry[2]
     memory = len(squares)
@@ -53,18 +56,13 @@ def exceeding(genes: np.ndarray, residual: Floats, limit: Floats, factor: float,
     copy_into(screen.residuals[turn & (memory - 1)], residual)
     squares[turn & (memory - 1)] = square + 1e-300
 
-    doubtful = 0
+    count = 0
     for gene in range(len(score)):
         then = np.uint64(stamp[gene] & (memory - 1))
         bound = abs(multiple[then] * score[gene]) + norm[gene] * remainder[then]
         forgotten = turn - stamp[gene] > memory
-        found[np.uint64(doubtful)] = gene
-        doubtful += (limit[gene] < math.inf) & (forgotten | (bound > factor * limit[gene]))
-    count = 0
-    for place in range(doubtful):
-        gene = found[place]
-        score[gene] = dot(genes[gene], residual)
-        stamp[gene] = turn
-        found[count] = gene
-        count += abs(score[gene]) > factor * limit[gene]
+        found[np.uint64(count)] = gene
+        count += (limit[gene] < math.inf) & (forgotten | (bound > factor * limit[gene]))
+    for place in range(count):
+        stamp[found[place]] = turn
     return count

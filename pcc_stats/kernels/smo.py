@@ -7,12 +7,16 @@ second-order rule of Fan, Chen and Lin.
 
 import math
 
+import numpy as np
+
 from pcc_stats.arrays import Floats
 from pcc_stats.kernels.jit import kernel
 
 
 @kernel
-def smo(gram: Floats, low: Floats, high: Floats, dual: Floats, slope: Floats, tolerance: float, most_steps: int) -> int:
+def smo(
+    gram: Floats, low: Floats, high: Floats, dual: Floats, slope: Floats, tolerance: float, most_steps: int | np.int64
+) -> int:
     """Improve `dual`, keeping `slope` = label - K a. Returns the steps taken, or -1 if they ran out."""
     size = len(dual)
     for step in range(most_steps):

@@ -1,5 +1,7 @@
 """Loops over vectors, written so that they compile quickly and vectorise."""
 
+import math
+
 import numpy as np
 
 from pcc_stats.arrays import Floats
@@ -26,3 +28,21 @@ def add_scaled(target: Floats, scale: float, source: np.ndarray) -> None:
 def copy_into(target: Floats, source: Floats) -> None:
     for i in range(len(source)):
         target[i] = source[i]
+
+
+_TAYLOR = tuple(1.0 / math.factorial(degree) for degree in range(12, -1, -1))
+
+
+@helper
+def exp_of_negative(x: float) -> float:
+    """exp(x) for x ≤ 0, to a relative 4e-16 (1 + |x|), and zero below 1e-307.
+
+    The library's exp cannot be vectorised, and took half of the partial likelihood's time.
+    """
+    bounded = x if x > -708.0 else -708.0
+    power = np.rint(bounded * (1.0 / math.log(2.0)))
+    rest, series = bounded - power * math.log(2.0), 0.0
+    for coefficient in _TAYLOR:
+        series = series * rest + coefficient
+    two_to_power = np.int64((np.int64(np.int32(power)) + 1023) << 52).view(np.float64)
+    return series * two_to_power if x > -708.0 else 0.0

@@ -29,7 +29,7 @@ class Columns:
         columns = cls(np.empty((p, n), dtype), np.empty(p), np.empty(p))
         by_gene = matrix.values.flags.f_contiguous
         patient_stride, gene_stride = (1, n) if by_gene else (p, 1)
-        flat, share = matrix.values.ravel("K"), weight[order] / weight.sum()
+        flat, share = matrix.values.ravel("K"), weight / weight.sum()
         together = 1 if by_gene else 8  # a cache line of each patient's row
 
         def fill(genes: slice) -> None:

@@ -115,6 +115,7 @@ def fit_cox(
         iterations=iterations,
         converged=converged and not separated.any(),
         conf_level=conf_level,
+        _matrix=matrix,
         _coding=coding,
         _clusters=clusters,
         _objective=objective,

@@ -9,7 +9,7 @@ import pandas as pd
 from pcc_stats import plots
 from pcc_stats.arrays import Flags, Floats, Ints
 from pcc_stats.errors import listing
-from pcc_stats.inputs import options
+from pcc_stats.inputs import Matrix, options
 from pcc_stats.parallel import single_threaded_blas
 from pcc_stats.results import one_row, record
 from pcc_stats.survival import likelihood
@@ -41,6 +41,7 @@ class CoxPH(CoxModel):
     iterations: int
     converged: bool
     conf_level: float
+    _matrix: Matrix
     _coding: Coding
     _clusters: Ints | None
     # The fit itself covers the identifiable covariates, standardised.

@@ -16,6 +16,8 @@ from pcc_stats.inputs import Patients, Surv
 from pcc_stats.inputs.matrix import as_table
 
 _SPECIAL = re.compile(r"(strata|cluster|offset)\(.*\)", re.DOTALL)
+# A name in backticks, or a bare one that is not a function, an attribute, a keyword or inside a string.
+_VARIABLE = re.compile(r"""`([^`]*)`|"[^"]*"|'[^']*'|(?<![\w.])([^\W\d]\w*)\b(?!\s*\(|\s*=[^=])""")
 _QUOTED_OR_DOTTED = re.compile(r"""`[^`]*`|"[^"]*"|'[^']*'|[A-Za-z_]\w*(?:\.\w+)+""")
 
 
@@ -46,7 +48,7 @@ def _explained(table: pd.DataFrame) -> Iterator[None]:
         raise
     except Exception as error:
         reason = str(error).splitlines()[0]
-        if unknown := re.search(r"name '(.+?)' is not defined|`(.+?)` is not present", reason):
+        if unknown := re.search(r"name '([^']+)' is not defined|`([^`]+)` is not present", reason):
             name = unknown[1] or unknown[2]
             close = get_close_matches(name, map(str, table.columns))
             hint = f"Did you mean {close[0]!r}?" if close else f"It has {listing(table.columns, 10)}."
@@ -61,7 +63,7 @@ def _evaluate(factor: Any, table: pd.DataFrame) -> Any:
         if factor.expr not in table:
             raise NameError(f"name '{factor.expr}' is not defined")
         return table[factor.expr]
-    columns = {name: table[name] for name in factor.required_variables if name in table}
+    columns = {name: table[name] for name in _columns_of([factor], table)}
     return stateful_eval(factor.expr, {**_functions(), **columns}, {}, {}, None)
 
 
@@ -141,8 +143,13 @@ def _separate(right_side: Any) -> tuple[list[Any], dict[str, list[Any]]]:
 
 
 def _columns_of(factors: list[Any], table: pd.DataFrame) -> list[str]:
-    names = {str(name) for factor in factors for name in factor.required_variables}
-    names |= {name.split(".")[0] for name in names if name not in table}  # as in `grade.isin([1, 2])`
+    """The columns that factors read. formulaic's own list omits quoted names and the arguments of splines."""
+    names = set()
+    for factor in factors:
+        if factor.eval_method.value == "lookup":
+            names.add(factor.expr)
+        else:
+            names |= {quoted or plain for quoted, plain in _VARIABLE.findall(factor.expr)}
     return [column for column in table.columns if column in names]
 
 
@@ -188,44 +195,45 @@ class Design:
         table = table.rename(columns=str)
         if terms is None:
             terms = [Term([Factor(name, eval_method="lookup")]) for name in table.columns]
-        table = table[_columns_of([factor for term in terms for factor in term.factors], table)].copy()
-        unused = []
-        for name in table.columns:
+        factors, unused = [factor for term in terms for factor in term.factors], []
+        for name in _columns_of(factors, table):
             _refuse_misread(table[name])
             if isinstance(table[name].dtype, pd.CategoricalDtype):
-                levels = table[name].cat.categories
-                table[name] = table[name].cat.remove_unused_categories()
-                unused += [f"{name}={level}" for level in levels.difference(table[name].cat.categories)]
+                counts = table[name].value_counts(sort=False)
+                unused += [f"{name}={level}" for level in counts.index[counts == 0]]
         # The intercept makes each category drop its reference level; the baseline hazard absorbs it.
         formula = Formula([Term([Factor("1", eval_method="literal")]), *terms])
-        return cls(_encode(formula, table).model_spec, unused)
+        return cls(_encode(formula, factors, table).model_spec, unused)
 
-    def encode(self, table: Any) -> pd.DataFrame:
+    def encode(self, table: Any, argument: str = "X") -> pd.DataFrame:
         if isinstance(table, pd.Series):
             table = table.to_frame().T.infer_objects()
         if not isinstance(table, pd.DataFrame):
             raise InputError("This model reads its covariates by name, so new data must be a DataFrame.")
         table = table.rename(columns=str)
-        table = table[_columns_of(list(self.spec.factors), table)]
-        for name in table.columns:
-            Patients(table.index, True, "X").require(
-                table[name].notna().to_numpy(), f"{name} is missing", "Fill it in."
+        factors = list(self.spec.factors)
+        for name in _columns_of(factors, table):
+            problem = f"{name} is missing in {argument}"
+            Patients(table.index, True, argument).require(
+                table[name].notna().to_numpy(), problem, "Fill it in or leave them out."
             )
-        return pd.DataFrame(_encode(self.spec, table)).iloc[:, 1:].set_axis(table.index)
+        return pd.DataFrame(_encode(self.spec, factors, table)).iloc[:, 1:].set_axis(table.index)
 
     @property
     def term_columns(self) -> dict[str, list[int]]:
         return {str(term): [i - 1 for i in at] for term, at in self.spec.term_indices.items() if term.degree}
 
 
-def _encode(formula: Any, table: pd.DataFrame) -> Any:
+def _encode(formula: Any, factors: list[Any], table: pd.DataFrame) -> Any:
     from formulaic.errors import DataMismatchWarning
 
-    table = table.reset_index(drop=True).infer_objects()
-    text = [name for name, dtype in table.dtypes.items() if isinstance(dtype, pd.StringDtype)]
+    used = table[_columns_of(factors, table)].reset_index(drop=True).infer_objects()
+    text = [name for name, dtype in used.dtypes.items() if isinstance(dtype, pd.StringDtype)]
+    for name in used.select_dtypes("category"):
+        used[name] = used[name].cat.remove_unused_categories()
     with _explained(table), warnings.catch_warnings():
         warnings.simplefilter("error", DataMismatchWarning)  # a level not seen in training
-        return formula.get_model_matrix(table.astype(dict.fromkeys(text, object)), _functions(), na_action="ignore")
+        return formula.get_model_matrix(used.astype(dict.fromkeys(text, object)), _functions(), na_action="ignore")
 
 
 def _refuse_misread(column: pd.Series) -> None:

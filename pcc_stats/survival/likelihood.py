@@ -5,9 +5,10 @@ import numpy as np
 from pcc_stats.arrays import Floats
 from pcc_stats.kernels import risk_sets
 from pcc_stats.kernels.risk_sets import Likelihood, RiskSets, blank_likelihood
+from pcc_stats.parallel import chunks, map_threads
 from pcc_stats.survival.timeline import tie_groups
 
-_VALUES_IN_CACHE = 40_000
+_VALUES_IN_CACHE = 100_000
 
 
 def evaluate(sets: RiskSets, predictor: Floats) -> tuple[float, Likelihood]:
@@ -29,20 +30,36 @@ def expected_sums(sets: RiskSets, at: Likelihood, values: Floats) -> Floats:
     return sums * at.risk
 
 
-def weighted_gram(vectors: Floats, weights: Floats) -> Floats:
-    """Σ weight · v v' over the columns v, in pieces that stay in the cache."""
-    gram = np.zeros((len(vectors), len(vectors)))
-    step = max(1024, _VALUES_IN_CACHE // max(len(vectors), 1))
-    roots = np.sqrt(np.maximum(weights, 0))
-    for start in range(0, len(weights), step):
-        piece = vectors[:, start : start + step] * roots[start : start + step]
-        gram += piece @ piece.T
-    return gram
+def curvatures(sets: RiskSets, at: Likelihood, vectors: np.ndarray) -> Floats:
+    """Each row of `vectors` times the information about the linear predictor."""
+    pulled = np.empty(vectors.shape)
+    risk_sets.curvatures(sets, at, vectors.astype(np.float64, copy=False), np.empty(len(at.total)), pulled)
+    return pulled
 
 
-def information(sets: RiskSets, at: Likelihood, covariates: Floats, means: Floats | None = None) -> Floats:
-    means = risk_means(sets, at, covariates) if means is None else means
-    return weighted_gram(covariates, at.expected) - weighted_gram(means, sets.term_weight)
+def information(sets: RiskSets, at: Likelihood, covariates: np.ndarray, n_jobs: int | None = None) -> Floats:
+    """Σ over rows of expected × x x', less Σ over terms of weight × mean mean', in the covariates' precision."""
+    count, rows = covariates.shape
+    means = np.empty((count, len(at.total)), covariates.dtype)
+
+    def average(block: slice) -> None:
+        own = at._replace(running=np.empty(len(at.running)))
+        means[block] = risk_means(sets, own, covariates[block].astype(np.float64, copy=False))
+
+    def gram(piece: tuple[np.ndarray, Floats, slice]) -> np.ndarray:
+        vectors, weights, block = piece
+        scaled = vectors[:, block] * np.sqrt(np.maximum(weights[block], 0)).astype(vectors.dtype)
+        return scaled @ scaled.T
+
+    n_jobs = n_jobs if covariates.size > _VALUES_IN_CACHE else 1
+    map_threads(average, chunks(count, max(1, _VALUES_IN_CACHE // rows)), n_jobs)
+    step = max(1024, _VALUES_IN_CACHE // max(count, 1))
+    added = [(covariates, at.expected, block) for block in chunks(rows, step)]
+    taken = [(means, sets.term_weight, block) for block in chunks(len(at.total), step)]
+    total = np.zeros((count, count))
+    for place, part in enumerate(map_threads(gram, added + taken, n_jobs)):
+        (np.add if place < len(added) else np.subtract)(total, part, out=total)
+    return total
 
 
 def schoenfeld_residuals(sets: RiskSets, covariates: Floats, means: Floats) -> Floats:
@@ -61,12 +78,13 @@ def score_contributions(sets: RiskSets, at: Likelihood, covariates: Floats) -> F
     return contributions
 
 
-def firth_score(sets: RiskSets, at: Likelihood, covariates: Floats, means: Floats, inverse: Floats) -> Floats:
+def firth_score(sets: RiskSets, at: Likelihood, covariates: Floats, inverse: Floats) -> Floats:
     """The gradient of half the log determinant of the information, whose inverse is given.
 
     It is half the sum over terms of E[(x - m)' I⁻¹ (x - m) (x - m)], expanded into sums over rows.
     """
     leverage = np.einsum("jn,jn->n", covariates, inverse @ covariates)
+    means = risk_means(sets, at, covariates)
     solved_means = inverse @ means
     cross = np.einsum("jn,jn->n", covariates, expected_sums(sets, at, solved_means))
     per_term = 2 * np.einsum("jt,jt->t", means, solved_means) - risk_means(sets, at, leverage[None])[0]

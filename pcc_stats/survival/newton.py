@@ -50,13 +50,12 @@ class Objective:
         value, at = likelihood.evaluate(self.sets, self.offset + beta @ self.covariates)
         if not np.isfinite(value):
             return Point(beta, -np.inf, np.zeros(len(beta)), np.eye(len(beta)), at)
-        means = likelihood.risk_means(self.sets, at, self.covariates)
-        information = likelihood.information(self.sets, at, self.covariates, means)
+        information = likelihood.information(self.sets, at, self.covariates)
         score = self.covariates @ at.residual
         if self.firth:
             sign, log_determinant = np.linalg.slogdet(information)
             value += log_determinant / 2 if sign > 0 else -np.inf
-            score += likelihood.firth_score(self.sets, at, self.covariates, means, invert(information))
+            score += likelihood.firth_score(self.sets, at, self.covariates, invert(information))
         return Point(beta, value, score, information, at)
 
     def maximise(self, start: Point, free: Flags | None = None) -> tuple[Point, int, bool]:

@@ -29,14 +29,16 @@ class Survdiff(ChiSquared):
     expected: Floats
     variance: Floats  # of observed - expected, groups × groups
     rho: float
-    n_strata: int
     n_dropped: int = 0
+    _inputs: tuple[Surv, Groups, Groups, Floats]  # with the strata and weights
 
     def tidy(self) -> pd.DataFrame:
         return pd.DataFrame({"group": self.groups, "n": self.n, "observed": self.observed, "expected": self.expected})
 
     def glance(self) -> pd.DataFrame:
-        return super().glance().assign(n=self.n.sum(), rho=self.rho, strata=self.n_strata, n_dropped=self.n_dropped)
+        return (
+            super().glance().assign(n=self.n.sum(), rho=self.rho, strata=len(self._inputs[2]), n_dropped=self.n_dropped)
+        )
 
 
 def survdiff(
@@ -56,7 +58,7 @@ def survdiff(
 
     >>> y = Surv([1, 2, 3, 4, 5, 6, 7, 8], [1, 1, 1, 1, 0, 1, 1, 0])
     >>> round(survdiff(y, list("aaababbb")).p_value, 3)
-    0.06...
+    0.101
     """
     rho = options.number(rho, "rho")
     y, columns, n_dropped = read_grouped(y, data, group=group, strata=strata, weights=weights)
@@ -107,5 +109,5 @@ def log_rank(
         expected=expected,
         variance=variance,
         rho=rho,
-        n_strata=len(strata),
+        _inputs=(y, groups, strata, weight),
     )

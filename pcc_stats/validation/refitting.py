@@ -10,7 +10,7 @@ from pcc_stats.arrays import Flags, Floats, Ints
 from pcc_stats.errors import InputError
 from pcc_stats.inputs import Patients, Surv, as_surv
 from pcc_stats.inputs.matrix import table_and_patients
-from pcc_stats.inputs.training import same_source
+from pcc_stats.inputs.patients import resampling
 from pcc_stats.models import Learner, Model, cut_of, median_cut, scores_of, train
 from pcc_stats.parallel import map_resamples
 from pcc_stats.resampling import make_folds
@@ -66,7 +66,7 @@ class Data:
     def fit(self, learner: Learner, rows: Flags, truth: Truth | None) -> tuple[Any, Floats]:
         """The learner's fit to `rows`, and its scores for everybody."""
         groups = None if self.groups is None else self.groups[rows]
-        with same_source():
+        with resampling():
             fit = train(
                 learner, self.X[rows], self.y[rows], horizon=self.horizon, positive=self.positive, groups=groups
             )

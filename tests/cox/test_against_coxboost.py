@@ -56,3 +56,9 @@ def test_penalty_search(r):
     fit = ps.tune_coxboost(X, Y, min_steps=20, max_steps=40, penalty=r["start"], folds=D["fold"])
     assert len(fit.search) > 1
     assert (fit.penalty, fit.steps) == (pytest.approx(r["penalty"]), r["step"])
+
+
+def test_permutation_p_values():
+    p_values = ps.coxboost(X, Y, steps=30).p_values(R["shuffles"])
+    # R reports zero for a gene that beats every shuffled one.
+    assert_close(p_values, np.maximum(R["p_values"], 1 / (70 * 3 + 1)), 1e-8)

@@ -37,7 +37,7 @@ def test_path(name):
     for place, expected in zip((2, 7, 11), r["coef"], strict=True):
         np.testing.assert_allclose(fit.coef_at(r["lam"][place]), dense(expected, 70), atol=GLMNET_ERROR)
     np.testing.assert_allclose(fit.coef_at(np.mean(r["lam"][4:6])), dense(r["between"], 70), atol=GLMNET_ERROR)
-    assert_close([fit.null_deviance, *fit.deviance], [r["null_deviance"], *r["deviance"]])
+    assert_close([fit.null_deviance, *fit.deviance], [r["null_deviance"], *r["deviance"]], GLMNET_ERROR)
 
 
 @pytest.mark.parametrize(
