@@ -21,7 +21,7 @@ from pcc_stats.results import Result, one_row, record
 from pcc_stats.survival import likelihood
 from pcc_stats.survival.columns import Columns
 from pcc_stats.survival.formula import Design
-from pcc_stats.survival.inference import chi2_p_value, wald_table
+from pcc_stats.survival.inference import normal_p_value, wald_columns
 from pcc_stats.survival.timeline import Timeline
 
 if TYPE_CHECKING:
@@ -49,13 +49,13 @@ class CoxScreen(Result):
 
     @cached_property
     def _table(self) -> pd.DataFrame:
-        table = wald_table(self._matrix.genes[self._screened], self._estimate, self._std_error, self.conf_level)
-        table.loc[~self._finite, ["conf_low", "conf_high"]] = [0.0, np.inf]
+        terms = self._matrix.genes[self._screened]
+        columns = wald_columns(terms, self._estimate, self._std_error, self._finite, self.conf_level)
         # Wald's test fails for an infinite estimate, which would hide the very strongest genes.
         by_ratio = ~self._finite | (self.test == "lr")
-        table["statistic"] = table["statistic"].mask(by_ratio, np.sign(self._estimate) * np.sqrt(self._lr_statistic))
-        p_value = chi2_p_value(table["statistic"].to_numpy() ** 2, 1)
-        return table.assign(p_value=p_value, fdr=_benjamini_hochberg(p_value))
+        statistic = np.where(by_ratio, np.sign(self._estimate) * np.sqrt(self._lr_statistic), columns["statistic"])
+        p_value = normal_p_value(statistic)
+        return pd.DataFrame(columns | {"statistic": statistic, "p_value": p_value, "fdr": _benjamini_hochberg(p_value)})
 
     def tidy(self) -> pd.DataFrame:
         return self._table.copy()
@@ -206,5 +206,5 @@ def _fit_all(study: Study, covariates: Matrix | None, n_jobs: int | None) -> tup
         scratch = (np.empty(shape) for shape in ((size, len(sets.share)), (2, n), (size, size + 1), (2, size)))
         univariate.fit_each(genes[block], sets, predictor, rows, *points, *scratch, table[block])  # type: ignore[call-arg]
 
-    map_threads(fit, chunks(len(genes), max(4, 100_000 // n)), n_jobs, "coxscreen")
+    map_threads(fit, chunks(len(genes), max(4, 60_000 // n)), n_jobs, "coxscreen")
     return table, likelihood.evaluate(sets, predictor)[0]

@@ -12,7 +12,7 @@ from pcc_stats.errors import InputError
 from pcc_stats.inputs.matrix import Matrix, read_columns, require_genes, select_genes
 from pcc_stats.inputs.patients import Patients, is_resampling
 
-_MOST_SAMPLED_GENES = 200
+_FEWEST_SAMPLED_GENES, _MOST_SAMPLED_GENES = 5, 200
 _MOST_SAMPLED_VALUES = 500_000
 # With fewer genes than this, different patients can have alike profiles by chance.
 _GENES_TO_IDENTIFY = 20
@@ -32,7 +32,7 @@ class Training:
     def of(cls, matrix: Matrix, important: Ints | None = None) -> "Training":
         """Keep a few columns: some that the model relies on, the rest spread over the matrix."""
         n, p = matrix.values.shape
-        size = min(p, _MOST_SAMPLED_GENES, max(_GENES_TO_IDENTIFY, _MOST_SAMPLED_VALUES // n))
+        size = min(p, _MOST_SAMPLED_GENES, max(_FEWEST_SAMPLED_GENES, _MOST_SAMPLED_VALUES // n))
         first = np.empty(0, np.int64) if important is None else important[: size // 2]
         spread = np.linspace(0, p - 1, size).astype(np.int64)
         sampled = np.sort(pd.unique(np.concatenate([first, spread]))[:size])

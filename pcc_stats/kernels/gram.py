@@ -1,7 +1,9 @@
 """The Gram matrix of a few dozen long rows, for which BLAS spends half its time on packing."""
 
+import math
+
 from pcc_stats.arrays import Floats
-from pcc_stats.kernels.jit import helper
+from pcc_stats.kernels.jit import helper, kernel
 
 TILE = 3  # nine running sums and their operands fill the vector registers
 
@@ -26,6 +28,22 @@ def add_lower_gram(rows: Floats, size: int, width: int, sign: float, gram: Float
             sums = (ax, ay, az, bx, by, bz, cx, cy, cz)
             for cell in range(TILE * TILE):
                 gram[i + cell // TILE, j + cell % TILE] += sign * sums[cell]
+
+
+@kernel
+def add_weighted_gram(rows: Floats, weights: Floats, first: int, last: int, scratch: Floats, gram: Floats) -> None:
+    """Add Σ weight · v v' over columns `first` to `last` of `rows`, a `scratch` (rows + 1) at a time."""
+    size, roots = len(rows), scratch[len(rows)]
+    for start in range(first, last, len(roots)):
+        part = weights[start : min(start + len(roots), last)]
+        for k in range(len(part)):
+            roots[k] = math.sqrt(part[k]) if part[k] > 0.0 else 0.0
+        for i in range(size):
+            source, target = rows[i, start : start + len(part)], scratch[i]
+            for k in range(len(part)):
+                target[k] = source[k] * roots[k]
+        add_lower_gram(scratch, size, len(part), 1.0, gram)
+    mirror(gram, size)
 
 
 @helper

@@ -35,6 +35,11 @@ def kernel(function: Function) -> Function:
         return cast(Function, numba.njit(**_OPTIONS)(function))
 
 
+def ordered_helper(function: Function) -> Function:
+    """As `helper`, for arithmetic whose order is the point and must not be rearranged."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **{**_OPTIONS, "fastmath": False})(function))
+
+
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call. Calling it from Python is not supported."""
     return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))

@@ -8,6 +8,7 @@ The partial likelihood has one term per event. Efron's k-th of d tied terms keep
 of the tied events at risk, which interpolates between the running sums before and through them.
 """
 
+import itertools
 import math
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ import numpy as np
 
 from pcc_stats.arrays import Floats, Ints
 from pcc_stats.kernels.jit import helper, kernel
-from pcc_stats.kernels.vectors import exp_of_negative
+from pcc_stats.kernels.vectors import accumulate, exp_of_negative
 
 
 class RiskSets(NamedTuple):
@@ -39,11 +40,9 @@ def sum_at_risk(sets: RiskSets, values: Floats, running: Floats, sums: Floats) -
     """Per term, the sum of the rows' `values` over its risk set. `running` is scratch space."""
     bounds, before, through, share = sets.bounds, sets.before, sets.through, sets.share
     for stratum in range(len(bounds) - 1):
-        total = 0.0
-        running[bounds[stratum] + stratum] = total
-        for row in range(bounds[stratum], bounds[stratum + 1]):
-            total += values[np.uint64(row)]
-            running[np.uint64(row + stratum + 1)] = total
+        first, last = bounds[stratum], bounds[stratum + 1]
+        running[first + stratum] = 0.0
+        accumulate(values, first, running, first + stratum + 1, last - first, 1)
     for term in range(len(share)):
         untied = running[np.uint64(before[term])]
         sums[term] = untied + share[term] * (running[np.uint64(through[term])] - untied)
@@ -69,10 +68,8 @@ def sum_exposure(sets: RiskSets, values: Floats, running: Floats, sums: Floats) 
         running[np.uint64(before[term])] += (1.0 - share[term]) * values[term]
         running[np.uint64(through[term])] += share[term] * values[term]
     for stratum in range(len(bounds) - 1):
-        total = 0.0
-        for row in range(bounds[stratum + 1] - 1, bounds[stratum] - 1, -1):
-            total += running[np.uint64(row + stratum + 1)]
-            sums[np.uint64(row)] = total
+        first, last = bounds[stratum], bounds[stratum + 1]
+        accumulate(running, last + stratum, sums, last - 1, last - first, -1)
     if len(sets.extra_rows):
         for place in range(len(running)):
             running[place] = 0.0
@@ -98,7 +95,10 @@ class Likelihood(NamedTuple):
 
 def blank_likelihood(sets: RiskSets) -> Likelihood:
     rows, terms = len(sets.weight), len(sets.share)
-    return Likelihood(*(np.zeros(size) for size in (rows, rows, rows, terms, terms, rows + len(sets.bounds) - 1)))
+    # One block is large enough to get huge pages, where six would each fault a page at a time.
+    ends = list(itertools.accumulate([0, rows, rows, rows, terms, terms, rows + len(sets.bounds) - 1]))
+    block = np.zeros(ends[-1])
+    return Likelihood(*(block[start:stop] for start, stop in itertools.pairwise(ends)))
 
 
 @kernel
@@ -152,10 +152,14 @@ def mean_at_risk(sets: RiskSets, at: Likelihood, gene: np.ndarray, scratch: Floa
 
 
 @kernel
-def risk_means(sets: RiskSets, at: Likelihood, genes: Floats, scratch: Floats, means: Floats) -> None:
-    """`mean_at_risk` for each row of `genes`, into the rows of `means`."""
+def risk_means(
+    sets: RiskSets, at: Likelihood, genes: np.ndarray, scratch: Floats, mean: Floats, means: np.ndarray
+) -> None:
+    """`mean_at_risk` for each row of `genes`, by way of `mean`, into the rows of `means`."""
     for gene in range(len(genes)):
-        mean_at_risk(sets, at, genes[gene], scratch, means[gene])
+        mean_at_risk(sets, at, genes[gene], scratch, mean)
+        for term in range(len(mean)):
+            means[gene, term] = mean[term]
 
 
 @kernel

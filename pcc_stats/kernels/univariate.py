@@ -88,10 +88,17 @@ def fit_each(
                     change[j] -= step[j]
                 continue
             _derivatives(sets, at, rows, means, scratch[0], system)
+            stride, earlier = step[last], information
             result[ESTIMATE], information, best = change[last], _solve(system, step), value
             if not information > 0.0:
                 break
+            # For a gene alone, the last two informations give the next derivative, which saves an evaluation.
+            trend = (information - earlier) / stride if last == 0 and abs(step[0]) < 0.2 * abs(stride) else 0.0
+            step[last] -= trend * step[last] * step[last] / (2 * information)
             add_scaled(change, 1.0, step)
+            if trend != 0.0 and abs(step[0] * stride) < 3e-7:
+                best += information * step[0] * step[0] / 2
+                information, step[0] = information + trend * step[0], 0.0
             if dot(step, step) < 1e-13:
                 result[ESTIMATE] = change[last]
                 break

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from pcc_stats.arrays import Floats
-from pcc_stats.kernels.jit import helper
+from pcc_stats.kernels.jit import helper, ordered_helper
 
 
 @helper
@@ -28,6 +28,27 @@ def add_scaled(target: Floats, scale: float, source: np.ndarray) -> None:
 def copy_into(target: Floats, source: Floats) -> None:
     for i in range(len(source)):
         target[i] = source[i]
+
+
+@ordered_helper
+def accumulate(values: Floats, source: int, sums: Floats, target: int, count: int, stride: int) -> None:
+    """Running sums of `count` values from `source`, written from `target`, forwards or backwards.
+
+    Four at a time, only one addition in four has to wait for the one before.
+    """
+    total = 0.0
+    for _ in range(count // 4):
+        a = values[np.uint64(source)]
+        b = a + values[np.uint64(source + stride)]
+        c = b + values[np.uint64(source + 2 * stride)]
+        d = c + values[np.uint64(source + 3 * stride)]
+        sums[np.uint64(target)], sums[np.uint64(target + stride)] = total + a, total + b
+        sums[np.uint64(target + 2 * stride)], total = total + c, total + d
+        sums[np.uint64(target + 3 * stride)] = total
+        source, target = source + 4 * stride, target + 4 * stride
+    for step in range(count % 4):
+        total += values[source + step * stride]
+        sums[target + step * stride] = total
 
 
 _TAYLOR = tuple(1.0 / math.factorial(degree) for degree in range(12, -1, -1))

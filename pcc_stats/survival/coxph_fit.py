@@ -16,7 +16,7 @@ from pcc_stats.survival import likelihood
 from pcc_stats.survival.concordance import Concordance, harrell
 from pcc_stats.survival.covariates import Coding
 from pcc_stats.survival.formula import evaluate_specials
-from pcc_stats.survival.inference import ChiSquared, chi2_p_value, wald_table, z_value
+from pcc_stats.survival.inference import ChiSquared, chi2_p_value, wald_columns, z_value
 from pcc_stats.survival.newton import Objective, Point, invert
 from pcc_stats.survival.prediction import CoxModel, Linear
 
@@ -102,9 +102,9 @@ class CoxPH(CoxModel):
 
     def tidy(self) -> pd.DataFrame:
         std_error = self._widened(np.sqrt(np.diag(self._variance)) / self._scales)
-        table = wald_table(self.training.genes, self.coef.to_numpy(), std_error, self.conf_level)
-        table.loc[self.training.genes.isin(self.separated), ["conf_low", "conf_high"]] = [0.0, np.inf]
-        return table.assign(**self._profiled) if self._objective.firth else table
+        terms, estimate = self.training.genes, self._widened(self._best.beta / self._scales)
+        columns = wald_columns(terms, estimate, std_error, ~terms.isin(self.separated), self.conf_level)
+        return pd.DataFrame(columns | (self._profiled if self._objective.firth else {}))
 
     @cached_property
     def _profiled(self) -> dict[str, Floats]:

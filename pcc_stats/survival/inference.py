@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from pcc_stats.arrays import Floats
+from pcc_stats.arrays import Flags, Floats
 from pcc_stats.results import Result, one_row, record
 
 
@@ -18,6 +18,10 @@ def chi2_p_value(statistic: Any, df: Any) -> Any:
     return np.where(np.greater(df, 0), special.chdtrc(np.maximum(df, 1), np.maximum(statistic, 0)), np.nan)[()]
 
 
+def normal_p_value(statistic: Floats) -> Floats:
+    return 2 * special.ndtr(-np.abs(statistic))
+
+
 def quadratic_form(vector: Floats, covariance: Floats) -> float:
     """vector' covariance⁻¹ vector, for a covariance that may be singular."""
     scale = np.sqrt(np.abs(np.diag(covariance)))
@@ -26,23 +30,21 @@ def quadratic_form(vector: Floats, covariance: Floats) -> float:
     return float(unit @ np.linalg.pinv(covariance / np.outer(scale, scale), 1e-12, hermitian=True) @ unit)
 
 
-def wald_table(terms: pd.Index, estimate: Floats, std_error: Floats, conf_level: float) -> pd.DataFrame:
-    """Log hazard ratios with their tests. The interval is for the hazard ratio."""
-    margin = z_value(conf_level) * std_error
+def wald_columns(terms: pd.Index, estimate: Floats, std_error: Floats, finite: Flags, level: float) -> dict[str, Any]:
+    """Log hazard ratios with their tests. The interval is for the hazard ratio, and unbounded unless `finite`."""
+    margin = np.where(finite, z_value(level) * std_error, np.inf)
     with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
         statistic = estimate / std_error
-        return pd.DataFrame(
-            {
-                "term": terms,
-                "estimate": estimate,
-                "std_error": std_error,
-                "statistic": statistic,
-                "p_value": 2 * special.ndtr(-np.abs(statistic)),
-                "hazard_ratio": np.exp(estimate),
-                "conf_low": np.exp(estimate - margin),
-                "conf_high": np.exp(estimate + margin),
-            }
-        )
+        return {
+            "term": terms,
+            "estimate": estimate,
+            "std_error": std_error,
+            "statistic": statistic,
+            "p_value": normal_p_value(statistic),
+            "hazard_ratio": np.exp(estimate),
+            "conf_low": np.exp(estimate - margin),
+            "conf_high": np.exp(estimate + margin),
+        }
 
 
 @record

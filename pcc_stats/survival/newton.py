@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcc_stats.arrays import Flags, Floats
-from pcc_stats.kernels.risk_sets import Likelihood, RiskSets
+from pcc_stats.kernels.risk_sets import Likelihood, RiskSets, blank_likelihood
 from pcc_stats.survival import likelihood
 
 _MOST_ITERATIONS = 60
@@ -46,8 +46,8 @@ class Objective:
     offset: Floats
     firth: bool = False
 
-    def at(self, beta: Floats) -> Point:
-        value, at = likelihood.evaluate(self.sets, self.offset + beta @ self.covariates)
+    def at(self, beta: Floats, into: Likelihood | None = None) -> Point:
+        value, at = likelihood.evaluate(self.sets, self.offset + beta @ self.covariates, into)
         if not np.isfinite(value):
             return Point(beta, -np.inf, np.zeros(len(beta)), np.eye(len(beta)), at)
         information = likelihood.information(self.sets, at, self.covariates)
@@ -63,8 +63,9 @@ class Objective:
         if self.firth:
             return self._maximise_penalised(start, free)
         best, trial, halvings = start, start.beta + start.step(free), 0
+        scratch = blank_likelihood(self.sets)  # only the last point's is needed afterwards
         for iteration in range(1, _MOST_ITERATIONS + 1):
-            point = self.at(trial)
+            point = self.at(trial, scratch)
             gain = point.objective - best.objective
             if abs(gain) <= _RELATIVE_CHANGE * max(abs(best.objective), 1e-3) and not halvings:
                 return point, iteration, True
@@ -73,7 +74,7 @@ class Objective:
                 trial = (trial + halvings * best.beta) / (halvings + 1)
             else:
                 best, trial, halvings = point, point.beta + point.step(free), 0
-        return best, _MOST_ITERATIONS, False
+        return self.at(best.beta), _MOST_ITERATIONS, False
 
     def _maximise_penalised(self, start: Point, free: Flags | None) -> tuple[Point, int, bool]:
         """The information omits the penalty's curvature, so BFGS learns it from the steps."""

@@ -42,6 +42,8 @@ class Timeline:
     def order(self) -> Ints:
         """The patient in each row."""
         key = 2 * self._key(self.y.grid.exit) + self.y.event
+        if key.max() < 2**16:  # few distinct times: a radix sort
+            return np.argsort(key.astype(np.uint16), kind="stable")
         # Distinct keys make the fast unstable sort give one answer on every machine.
         return np.argsort(key * len(key) + np.arange(len(key)) if key.max() < 2**62 // len(key) else key)
 

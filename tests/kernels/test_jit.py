@@ -76,8 +76,9 @@ def test_each_kernel_is_compiled_once_whatever_the_input(train):
         for name, value in vars(module).items()
         if hasattr(value, "signatures")
     }
-    # Genes come in single or double precision, and the vector loops also see the user's read-only matrix.
-    twice = {"standardise", "combination", "products", "dot", "copy_into"}
+    # Genes come in single or double precision, and the vector loops also see the user's read-only matrix
+    # or run in either direction.
+    twice = {"standardise", "combination", "products", "risk_means", "mean_at_risk", "dot", "copy_into", "accumulate"}
     assert compiled["standardise"] == 2
     assert {name: count for name, count in compiled.items() if count > 1 + (name in twice)} == {}
 

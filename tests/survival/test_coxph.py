@@ -5,6 +5,7 @@ from scipy.optimize import minimize, minimize_scalar
 from scipy.stats import chi2
 
 import pcc_stats as ps
+from pcc_stats.survival import likelihood
 from tests.helpers import cox_by_definition
 
 
@@ -164,3 +165,17 @@ class TestAnova:
         small = ps.coxph("Surv(time, event) ~ age", data=clinical)
         with pytest.raises(ps.InputError, match=message):
             ps.anova(small, ps.coxph(f"Surv(time, event) ~ {formula}", data=clinical[:rows]))
+
+
+@pytest.mark.parametrize("ties", ["efron", "breslow"])
+def test_large_tied_data_gives_the_information_by_definition(monkeypatch, ties):
+    """The routes that only large data takes: threads, merged ties and the tiled Gram matrix."""
+    monkeypatch.setattr(likelihood, "_WORTH_THREADS", 22_000)
+    cohort, random = ps.datasets.simulate(6000, 4, censoring=0.9), np.random.default_rng(0)
+    time = np.ceil(cohort.y.time * 4)
+    y = ps.Surv(time, cohort.y.event, entry=time // 2 * random.integers(2, size=6000))
+    options = {"weights": random.integers(1, 4, 6000), "strata": random.integers(2, size=6000), "ties": ties}
+    fit = ps.coxph(cohort.X, y, **options)
+    _, score, information = cox_by_definition(cohort.X, y, fit.coef, **options)
+    np.testing.assert_allclose(score, 0, atol=1e-6)
+    np.testing.assert_allclose(np.linalg.inv(fit.vcov), information, rtol=1e-9)
