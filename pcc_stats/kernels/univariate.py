@@ -46,6 +46,20 @@ def _solve(system: Floats, step: Floats) -> float:
     return system[size - 1, size - 1]
 
 
+@helper
+def _first_guess(step: float, information: float, gene: Floats, expected: Floats, events: float) -> float:
+    """Newton's first step, bent by the gene's skewness and kurtosis as if all risk sets were alike."""
+    centre, third, fourth = dot(gene, expected) / events, 0.0, -3.0 * information * information / events
+    for row in range(len(gene)):
+        value = gene[row] - centre
+        third += expected[row] * value * value * value
+        fourth += expected[row] * value * value * value * value
+    guess = step
+    for _ in range(3):
+        guess = step / max(1.0 + guess * (third / 2 + guess * fourth / 6) / information, 0.5)
+    return guess
+
+
 @kernel
 def fit_each(
     genes: Floats,
@@ -68,14 +82,18 @@ def fit_each(
     """
     last, change, step, predictor = len(rows) - 1, vectors[0], vectors[1], scratch[1]
     null_value = log_likelihood(sets, null_predictor, null)
-    least_information = 1e-11 * dot(sets.term_weight, sets.share)
+    events = 0.0
+    for weight in sets.term_weight:
+        events += weight
     for gene in range(len(genes)):
         copy_into(rows[last], genes[gene])
         _derivatives(sets, null, rows, means, scratch[0], system)
         information, best, result = _solve(system, step), null_value, table[gene]
         result[ESTIMATE], result[INFORMATION], result[LOGLIK], result[CONVERGED] = math.nan, math.nan, math.nan, 1.0
-        if not information > least_information:
+        if not information > 1e-11 * events:
             continue
+        if last == 0:
+            step[0] = _first_guess(step[0], information, rows[0], null.expected, events)
         copy_into(change, step)
         for _ in range(_MOST_ITERATIONS):
             copy_into(predictor, null_predictor)

@@ -51,7 +51,7 @@ def accumulate(values: Floats, source: int, sums: Floats, target: int, count: in
         sums[target + step * stride] = total
 
 
-_TAYLOR = tuple(1.0 / math.factorial(degree) for degree in range(12, -1, -1))
+_TAYLOR = tuple((1.0 / math.factorial(even), 1.0 / math.factorial(even + 1)) for even in range(12, -1, -2))
 
 
 @helper
@@ -63,7 +63,8 @@ def exp_of_negative(x: float) -> float:
     bounded = x if x > -708.0 else -708.0
     power = np.rint(bounded * (1.0 / math.log(2.0)))
     rest, series = bounded - power * math.log(2.0), 0.0
-    for coefficient in _TAYLOR:
-        series = series * rest + coefficient
+    square = rest * rest
+    for even, odd in _TAYLOR:
+        series = series * square + (even + odd * rest)
     two_to_power = np.int64((np.int64(np.int32(power)) + 1023) << 52).view(np.float64)
     return series * two_to_power if x > -708.0 else 0.0
