@@ -79,6 +79,20 @@ def scikit_learn(task, X, time, event):
     return work
 
 
+def mrmr_selection(task, X, time, event):
+    import pandas as pd
+    from mrmr import mrmr_classif
+
+    return lambda: mrmr_classif(pd.DataFrame(X), pd.Series(event), 18, show_progress=False) and None
+
+
+def fast_select(task, X, time, event):
+    from fast_select import mRMR
+
+    states = (X > 0.5).astype(int) + (X >= -0.5)
+    return lambda: mRMR(18, backend="cpu").fit(states, event.astype(int)) and None
+
+
 def main(peer, folder):
     try:
         installed = version(peer)

@@ -19,7 +19,7 @@ os.environ["TQDM_DISABLE"] = "1"
 
 import numpy as np
 from peers import NOT_INSTALLED, best_time
-from workloads import nki, nki_committee, simulated
+from workloads import nki, nki_committee, receptor_status, simulated
 
 import pcc_stats as ps
 from pcc_stats.committee.pcc import PAPER_CUTOFFS
@@ -28,6 +28,7 @@ from pcc_stats.survival.likelihood import evaluate
 HERE = Path(__file__).parent
 R_PEERS = {"glmnet", "CoxBoost", "survival"}
 PATH_PEERS = ("adelie", "scikit-survival", "glmnet")
+POOL_PEERS = ("scikit-learn", "Weka")
 FOLDS = np.random.default_rng(0).permutation(295) % 5
 
 
@@ -39,6 +40,7 @@ class Row:
     peers: tuple[str, ...]
     target: float
     options: dict = field(default_factory=dict)
+    refits: int = 1  # the peer is timed on one fit, and that time is multiplied
 
 
 LASSO, NET = {"l1_ratio": 1}, {"l1_ratio": 0.5}
@@ -58,13 +60,18 @@ ROWS = [
     Row("100,000 patients", "survfit", partial(simulated, 100_000, 1), ("survival",), 3),
     Row("100,000 patients", "survdiff", partial(simulated, 100_000, 1), ("survival",), 3),
     Row("100,000 patients", "concordance", partial(simulated, 100_000, 1), ("survival",), 3),
-    Row("1,475 models, NKI", "pcc", nki_committee, ("scikit-learn", "Weka"), 40),
+    Row("1,475 models, NKI", "pcc", nki_committee, POOL_PEERS, 40),
+    Row("leave-one-out", "pcc", nki_committee, POOL_PEERS, 300, {"scaling": "model"}, refits=295),
+    Row("leave-one-out, shared scaling", "pcc", nki_committee, POOL_PEERS, 300, {"scaling": "shared"}, refits=295),
+    Row("18 of 10,000 genes, 400 patients", "mrmr", receptor_status, ("mrmr-selection", "fast-select"), 500),
 ]
 
 
 def ours(row, X, clinical, **options):
-    if row.kind == "pcc":
-        return ps.pcc(X, clinical["event"])
+    if row.refits > 1:
+        return ps.cross_validate(partial(ps.pcc, **row.options), X, clinical["event"], folds="loo")
+    if row.kind in ("pcc", "mrmr"):
+        return ps.pcc(X, clinical["event"]) if row.kind == "pcc" else ps.mrmr(X, clinical["event"], 18)
     function, y = getattr(ps, row.kind), ps.Surv(clinical["time"], clinical["event"])
     if row.kind in ("survfit", "survdiff"):
         return function(y, X.iloc[:, 0] > X.iloc[:, 0].mean())
@@ -112,6 +119,10 @@ def objective_excess(row, X, clinical, values, peer, lams, theirs):
     return max(excess)
 
 
+def figure(value):
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
 def time_row(row, arguments, folder):
     X, clinical = row.data()
     ours(row, X, clinical)
@@ -125,7 +136,7 @@ def time_row(row, arguments, folder):
             try:
                 run = subprocess.run([*command, folder], capture_output=True, text=True, timeout=patience)
             except subprocess.TimeoutExpired:
-                timed.setdefault(f"{peer} stopped after {patience:.0f}", np.inf)
+                timed.setdefault(f"{peer} stopped at {patience:.0f}", np.inf)
                 continue
             if run.returncode == NOT_INSTALLED:
                 continue
@@ -137,8 +148,11 @@ def time_row(row, arguments, folder):
                 theirs = np.fromfile(folder / "coef").reshape(-1, X.shape[1])
                 excess.append(objective_excess(row, X, clinical, values, peer, fit.lam, theirs))
     ranked = sorted(timed.items(), key=lambda item: item[1])
-    peers = "; ".join(f"{name}: {value:.3g}" if value < np.inf else name for name, value in ranked) or "none installed"
-    ratio = f"{ranked[0][1] / seconds:.3g}×" if ranked and ranked[0][1] < np.inf else "-"
+    peers = (
+        "; ".join(f"{name}: {figure(value * row.refits)}" if value < np.inf else name for name, value in ranked)
+        or "none installed"
+    )
+    ratio = f"{figure(ranked[0][1] * row.refits / seconds)}×" if ranked and ranked[0][1] < np.inf else "-"
     accuracy = f"{max(excess):.0e}" if excess else ""
     return f"| `{row.kind}`, {row.name} | {seconds:.3g} | {peers} | {ratio} | {row.target:g}× | {accuracy} |"
 

@@ -41,6 +41,14 @@ def nki_committee():
     return X, clinical.assign(event=(clinical["event"] == 1) & (clinical["time"] <= 5))
 
 
+def receptor_status():
+    """Oestrogen-receptor status as the `event`, from scanb400 or else simulated."""
+    if "scanb400" in real_cohorts():
+        X, clinical = real_cohorts()["scanb400"]()
+        return X, clinical.assign(event=clinical["er"])
+    return simulated(400, 10_000)
+
+
 def simulated(patients, genes, tied=False):
     cohort = ps.datasets.simulate(patients, genes, seed=7)
     time = cohort.clinical["time"]

@@ -23,6 +23,11 @@ _MODULES = {
     "committee.graph": ["knn_graph", "rwr"],
     "committee.pcc": ["pcc"],
     "committee.svm": ["svm"],
+    "committee.ensembles": ["adaboost", "bagging", "dagging", "random_forest"],
+    "committee.subtype_svm": ["subtype_svm"],
+    "panels.fs_svm": ["fs_svm"],
+    "panels.mrmr": ["mrmr"],
+    "validation.ensemble_curve": ["ensemble_curve"],
     "data.cohort": ["Cohort"],
     "data.pipeline": ["pipeline"],
     "data.steps": ["impute", "rescale", "top_variance", "zscore_patients"],
@@ -37,9 +42,14 @@ __all__ = ["datasets", *sorted(_HOMES)]
 
 if TYPE_CHECKING:
     from pcc_stats import datasets as datasets
+    from pcc_stats.committee.ensembles import adaboost as adaboost
+    from pcc_stats.committee.ensembles import bagging as bagging
+    from pcc_stats.committee.ensembles import dagging as dagging
+    from pcc_stats.committee.ensembles import random_forest as random_forest
     from pcc_stats.committee.graph import knn_graph as knn_graph
     from pcc_stats.committee.graph import rwr as rwr
     from pcc_stats.committee.pcc import pcc as pcc
+    from pcc_stats.committee.subtype_svm import subtype_svm as subtype_svm
     from pcc_stats.committee.svm import svm as svm
     from pcc_stats.cox.coxboost import coxboost as coxboost
     from pcc_stats.cox.coxnet import coxnet as coxnet
@@ -56,6 +66,8 @@ if TYPE_CHECKING:
     from pcc_stats.errors import ConvergenceWarning as ConvergenceWarning
     from pcc_stats.errors import InputError as InputError
     from pcc_stats.inputs import Surv as Surv
+    from pcc_stats.panels.fs_svm import fs_svm as fs_svm
+    from pcc_stats.panels.mrmr import mrmr as mrmr
     from pcc_stats.survival.anova import anova as anova
     from pcc_stats.survival.concordance import concordance as concordance
     from pcc_stats.survival.coxph import coxph as coxph
@@ -64,6 +76,7 @@ if TYPE_CHECKING:
     from pcc_stats.survival.zph import cox_zph as cox_zph
     from pcc_stats.validation.cross_validate import cross_validate as cross_validate
     from pcc_stats.validation.crosscheck import crosscheck as crosscheck
+    from pcc_stats.validation.ensemble_curve import ensemble_curve as ensemble_curve
     from pcc_stats.validation.evaluate import evaluate as evaluate
     from pcc_stats.validation.signature import signature as signature
     from pcc_stats.validation.validate import validate as validate

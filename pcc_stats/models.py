@@ -22,6 +22,11 @@ class Model(Result):
 
     training: Training
 
+    @property
+    def scores_are_probabilities(self) -> bool:
+        """If so, the scores of different fits are on one scale as they stand."""
+        return False
+
     @abstractmethod
     def predict(self, X: Any, type: str = "score", *, check_scale: bool = True) -> Any: ...
 
@@ -58,6 +63,10 @@ class Wrapper(Model):
     @property
     def coef(self) -> pd.Series:
         return self.fit.coef
+
+    @property
+    def scores_are_probabilities(self) -> bool:
+        return isinstance(self.fit, Model) and self.fit.scores_are_probabilities
 
     @property
     def classes(self) -> tuple[Any, Any]:
@@ -100,10 +109,11 @@ def strongest_first(effects: Floats) -> Ints:
     return used[np.argsort(-np.abs(effects[used]), kind="stable")]
 
 
-def accepts(function: Callable[..., Any], name: str) -> bool:
-    """Whether `function` has a parameter `name` that nobody has set yet."""
-    parameter = inspect.signature(function).parameters.get(name)
-    return parameter is not None and parameter.default in (None, parameter.empty)
+def call_with(function: Learner, X: Any, y: Any, **context: Any) -> Any:
+    """Call a learner or step, with whatever of `context` it has a parameter for that nobody has set yet."""
+    parameters = inspect.signature(function).parameters
+    unset = {name for name, each in parameters.items() if each.default is None or each.default is each.empty}
+    return function(X, y, **{name: value for name, value in context.items() if name in unset and value is not None})
 
 
 def train(learner: Learner, X: Any, y: Any, **context: Any) -> Any:
@@ -113,9 +123,7 @@ def train(learner: Learner, X: Any, y: Any, **context: Any) -> Any:
             f"The learner must be a function (X, y) -> fit, such as ps.cv_coxnet, not a {type(learner).__name__}. "
             "Set its options with functools.partial."
         )
-    fit = learner(
-        X, y, **{name: value for name, value in context.items() if value is not None and accepts(learner, name)}
-    )
+    fit = call_with(learner, X, y, **context)
     if not hasattr(fit, "predict"):
         raise InputError(f"The learner returned a {type(fit).__name__}, which has no predict method.")
     return fit

@@ -27,7 +27,7 @@ def make_folds(
         if count > units.max() + 1:
             what = "patients" if groups is None else "groups"
             raise InputError(f"folds={count} is more than the {units.max() + 1} {what}. Use fewer folds.")
-        assigned = np.array([_deal(units, list(kinds.values()), count, random) for _ in range(repeats)])
+        assigned = np.array([deal_folds(units, list(kinds.values()), count, random) for _ in range(repeats)])
     elif repeats > 1:
         raise InputError("repeats= draws new folds each time, so folds must be a count.")
     elif isinstance(folds, str):
@@ -47,7 +47,7 @@ def _units(patients: Patients, groups: Any) -> Ints:
     return patients.ids.factorize(sort=True, use_na_sentinel=False)[0].astype(np.int64)
 
 
-def _deal(units: Ints, kinds: list[Flags], count: int, random: np.random.Generator) -> Ints:
+def deal_folds(units: Ints, kinds: list[Flags], count: int, random: np.random.Generator) -> Ints:
     sizes, counts = np.bincount(units), [np.bincount(units, members) for members in kinds]
     order = np.lexsort((random.random(len(sizes)), -sizes, *(-np.array(counts[::-1]))))
     fold_of_unit = np.empty(len(sizes), np.int64)

@@ -27,6 +27,14 @@ def cox():
 MAKERS = {
     "Anova": lambda: ps.anova(cox()),
     "ChiSquared": lambda: cox().lr_test,
+    "Clusters": lambda: ps.pcc(X, Y, horizon=5).clusters(3, annotate=GROUP),
+    "EnsembleCurve": lambda: ps.ensemble_curve({MARKUP: ps.bagging, "_": ps.svm}, X, Y, horizon=5, folds=2),
+    "Explanation": lambda: ps.pcc(X, Y, horizon=5).explain(NEW_X[:1]),
+    "Mrmr": lambda: ps.mrmr(X, Y, horizon=5),
+    "Panel": lambda: ps.fs_svm(X, Y, horizon=5),
+    "RandomForest": lambda: ps.random_forest(X, Y, 10, horizon=5),
+    "SVMEnsemble": lambda: ps.adaboost(X, Y, horizon=5),
+    "SubtypeSVM": lambda: ps.subtype_svm(X, Y, GROUP, horizon=5),
     "Cohort": lambda: TRAIN,
     "Committee": lambda: ps.pcc(X, Y, horizon=5),
     "Concordance": lambda: cox().concordance,
@@ -103,6 +111,16 @@ def test_plots_draw_on_the_axes_given_and_take_names_literally(result):
         assert result.plot(ax) is ax
         figure.savefig(io.BytesIO(), format="png", dpi=30)  # the markup is not valid as mathematics
         assert isinstance(result.plot(), Axes)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [("Explanation", "genes"), ("Panel", "waterfall"), ("Validation", "roc"), ("Validation", "forest")],
+)
+def test_other_kinds_of_plot(name, kind):
+    ax = MAKERS[name]().plot(kind=kind)
+    ax.figure.savefig(io.BytesIO(), format="png", dpi=30)
+    assert ax.has_data()
 
 
 def test_the_at_risk_table_holds_the_counts():

@@ -2,22 +2,28 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from pcc_stats import plots
 from pcc_stats.arrays import Floats, Ints, Singles
 from pcc_stats.errors import InputError
-from pcc_stats.inputs import as_matrix, options
+from pcc_stats.inputs import Patients, as_matrix, options
+from pcc_stats.inputs.patients import ids_of
 from pcc_stats.kernels.graph import nearest
 from pcc_stats.kernels.walk import WALKS, walk
 from pcc_stats.parallel import chunks, map_threads
 from pcc_stats.results import Result, one_row, record
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 _WALK_ERROR = 1e-12
 _MOST_DENSE_PATIENTS = 10_000
+_MOST_DRAWN_PATIENTS = 3000
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,12 +33,14 @@ class Distances:
     centre: Floats
     values: Floats  # centred, so that expanding the square loses no precision
     squares: Floats
+    unit: float  # of the distances: a power of two, so that dividing by it rounds nothing
 
     @classmethod
     def to(cls, values: Floats) -> "Distances":
         centre = values.mean(axis=0)
         centred = np.subtract(values, centre, order="C")
-        return cls(centre, centred, np.einsum("ij,ij->i", centred, centred))
+        squares = np.einsum("ij,ij->i", centred, centred)
+        return cls(centre, centred, squares, math.ldexp(1, math.frexp(squares.mean())[1]))
 
     def of(self, values: Floats) -> Singles:
         """Single precision hides the rounding of the matrix product, so equal distances tie exactly."""
@@ -40,7 +48,7 @@ class Distances:
         squares = np.einsum("ij,ij->i", centred, centred)[:, None] + self.squares
         distances = squares - 2 * (centred @ self.values.T)
         distances[distances < 1e-12 * squares] = 0
-        return (distances / (self.squares.mean() or 1.0)).astype(np.float32)
+        return (distances / self.unit).astype(np.float32)
 
     def blocks(self, rows: int) -> list[slice]:
         return chunks(rows, min(max(2_000_000 // len(self.values), 1), 160))
@@ -93,6 +101,15 @@ class Graph(_PatientMatrix):
             components=connected_components(self._matrix, directed=False)[0],
         )
 
+    def plot(self, ax: "Axes | None" = None, *, groups: Any = None) -> "Axes":
+        """The network, coloured by one category per patient."""
+        if len(self.patients) > _MOST_DRAWN_PATIENTS:
+            raise InputError(f"A network of more than {_MOST_DRAWN_PATIENTS:,} patients is too large to draw.")
+        if (ids := ids_of(groups)) is not None and ids.is_unique:  # it may cover patients who had no class
+            groups = groups[ids.isin(self.patients)]
+        found = Patients.of(graph=pd.Series(0, self.patients)).groups(groups, "groups")
+        return plots.network(self._matrix, found.codes, found.levels, ax)
+
 
 @record
 class Walk(_PatientMatrix):
@@ -122,13 +139,12 @@ def knn_graph(X: Any, k: int = 3, *, symmetric: bool = True, n_jobs: int | None 
     """
     matrix = as_matrix(X)
     neighbours = nearest_neighbours(matrix.values, Distances.to(matrix.values), k, n_jobs)
-    return Graph(
-        patients=matrix.patients.ids,
-        _matrix=adjacency(neighbours, symmetric),
-        k=k,
-        symmetric=bool(symmetric),
-        neighbours=neighbours,
-    )
+    return graph_of(matrix.patients.ids, neighbours, symmetric)
+
+
+def graph_of(patients: pd.Index, neighbours: Ints, symmetric: bool) -> Graph:
+    links, k = adjacency(neighbours, symmetric), neighbours.shape[1]
+    return Graph(patients=patients, _matrix=links, k=k, symmetric=bool(symmetric), neighbours=neighbours)
 
 
 def nearest_neighbours(values: Floats, distances: Distances, k: int, n_jobs: int | None) -> Ints:
@@ -164,7 +180,7 @@ def rwr(graph: Any, restart: float = 0.7, *, cutoff: float = 0.0, n_jobs: int | 
     if not cutoff and len(patients) > _MOST_DENSE_PATIENTS:
         raise InputError(f"Every pair of {len(patients):,} patients is too much to keep. Pass a cutoff, such as 5e-5.")
     return Walk(
-        patients=patients, _matrix=walk_from_all(links, restart, cutoff, n_jobs), restart=restart, cutoff=cutoff
+        patients=patients, _matrix=Walker(links, restart).walk_from_all(cutoff, n_jobs), restart=restart, cutoff=cutoff
     )
 
 
@@ -181,26 +197,27 @@ def _read_links(graph: Any) -> tuple[pd.Index, sparse.csr_array]:
     return patients, links
 
 
-def walk_from_all(links: sparse.csr_array, restart: float, cutoff: float, n_jobs: int | None) -> sparse.csr_array:
-    restart, n = options.number(restart, "restart", 1e-3, 1), links.shape[0]
-    degree = links.sum(axis=1)
-    if not degree.all():  # a walker with nowhere to go stays put
-        links, degree = (links + sparse.diags_array((degree == 0).astype(np.float64)), np.where(degree, degree, 1))
-    moves = links.tocsc()
-    starts, sources = moves.indptr.astype(np.int64), moves.indices.astype(np.int64)
-    chances = moves.data / degree[sources]
-    # Each step shrinks the error by the chance of not restarting.
-    steps = math.ceil(math.log(_WALK_ERROR / 2) / math.log1p(-restart)) if restart < 1 else 1
+class Walker:
+    def __init__(self, links: sparse.csr_array, restart: float) -> None:
+        self._restart, degree = options.number(restart, "restart", 1e-3, 1), links.sum(axis=1)
+        if not degree.all():  # a walker with nowhere to go stays put
+            links, degree = links + sparse.diags_array((degree == 0).astype(np.float64)), np.where(degree, degree, 1)
+        moves = links.tocsc()
+        self._starts, self._sources = moves.indptr.astype(np.int64), moves.indices.astype(np.int64)
+        self._chances, self._n = moves.data / degree[self._sources], len(degree)
+        # Each step shrinks the error by the chance of not restarting.
+        self._steps = math.ceil(math.log(_WALK_ERROR / 2) / math.log1p(-restart)) if restart < 1 else 1
 
-    def from_some(rows: slice) -> tuple[Ints, Ints, Floats]:
-        origins = np.arange(rows.start, rows.stop)
-        buffers = np.zeros((2, n, WALKS))
-        walk(starts, sources, chances, origins, restart, steps, buffers)
-        found = buffers[steps % 2].T[: len(origins)]
+    def walk(self, origins: Ints, cutoff: float) -> sparse.csr_array:
+        """The probabilities above `cutoff`, in a row for each of at most `WALKS` origins."""
+        buffers = np.zeros((2, self._n, WALKS))
+        walk(self._starts, self._sources, self._chances, origins, self._restart, self._steps, buffers)
+        found = buffers[self._steps % 2].T[: len(origins)]
         kept = found > cutoff
-        return kept.sum(axis=1), kept.nonzero()[1], found[kept]
+        return sparse.csr_array(
+            (found[kept], kept.nonzero()[1], np.append(0, np.cumsum(kept.sum(axis=1)))), shape=found.shape
+        )
 
-    counts, columns, values = map(
-        np.concatenate, zip(*map_threads(from_some, chunks(n, WALKS), n_jobs, "rwr"), strict=True)
-    )
-    return sparse.csr_array((values, columns, np.append(0, np.cumsum(counts))), shape=(n, n))
+    def walk_from_all(self, cutoff: float, n_jobs: int | None) -> sparse.csr_array:
+        blocks = [np.arange(rows.start, rows.stop) for rows in chunks(self._n, WALKS)]
+        return sparse.vstack(map_threads(lambda origins: self.walk(origins, cutoff), blocks, n_jobs, "rwr"), "csr")

@@ -8,7 +8,7 @@ import pandas as pd
 from pcc_stats.data.steps import Step, Transformer
 from pcc_stats.errors import InputError
 from pcc_stats.inputs import Training, as_matrix
-from pcc_stats.models import Learner, Model, Wrapper, train
+from pcc_stats.models import Learner, Model, Wrapper, call_with, train
 from pcc_stats.results import record
 
 
@@ -44,8 +44,9 @@ class Pipeline:
     ) -> PipelineFit:
         matrix = as_matrix(X, allow_missing=True, y=y)
         table, learned = matrix.to_frame() if matrix.named else matrix.values, []
+        context = {"horizon": horizon, "positive": positive, "groups": groups}
         for step in self.steps:
-            learned.append(step(table, y))
+            learned.append(call_with(step, table, y, **context))
             if not hasattr(learned[-1], "transform"):
                 raise InputError(f"{step!r} is not a step: only the last part of a pipeline may be a learner.")
             table = learned[-1].transform(table)
@@ -53,7 +54,7 @@ class Pipeline:
                 table = table.set_axis(matrix.patients.ids)
         return PipelineFit(
             training=Training.of(matrix),
-            fit=train(self.learner, table, y, horizon=horizon, positive=positive, groups=groups),
+            fit=train(self.learner, table, y, **context),
             steps=tuple(learned),
             step_names=tuple(getattr(step, "__name__", None) or repr(step) for step in self.steps),
         )

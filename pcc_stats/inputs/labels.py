@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pcc_stats.arrays import Flags
+from pcc_stats.arrays import Flags, Floats
 from pcc_stats.errors import InputError, listing
 from pcc_stats.inputs import options
 from pcc_stats.inputs.outcome import Surv, as_surv
@@ -21,6 +21,19 @@ class Labels:
     positive: Flags
     known: Flags  # False for patients censored before the horizon
     classes: tuple[Any, Any]  # the negative label, then the positive one
+    at_horizon: bool = False
+
+    @property
+    def sign(self) -> Floats:
+        """±1, for the patients who have a class."""
+        return np.where(self.positive[self.known], 1.0, -1.0)
+
+    @property
+    def kinds(self) -> dict[str, Flags]:
+        """The two classes, as an error message names them."""
+        names = [f"patient of class {name!r}" for name in self.classes]
+        negative, positive = ["patient event-free at the horizon", "event by the horizon"] if self.at_horizon else names
+        return {positive: self.positive, negative: self.known & ~self.positive}
 
 
 def as_labels(value: Any, patients: Patients, horizon: float | None = None, positive: Any = None) -> Labels:
@@ -30,7 +43,7 @@ def as_labels(value: Any, patients: Patients, horizon: float | None = None, posi
         if positive is not None:
             raise InputError("positive= applies to labels; with a Surv, the event is the positive class.")
         cases, controls = as_surv(value, patients).status_at(options.positive(horizon, "horizon"))
-        return Labels(cases, cases | controls, (False, True))
+        return Labels(cases, cases | controls, (False, True), at_horizon=True)
     if horizon is not None:
         raise InputError("horizon= applies to a Surv, but the outcome given is a vector of labels.")
     groups = patients.groups(value, "labels")

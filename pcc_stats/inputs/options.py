@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pcc_stats.arrays import Floats
+from pcc_stats.arrays import Floats, Ints
 from pcc_stats.errors import InputError
 
 
@@ -45,6 +45,11 @@ def count(value: Any, name: str, least: int = 1) -> int:
     if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
         raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}.")
     return int(value)
+
+
+def counts(values: Any, name: str) -> Ints:
+    """One positive whole number or several, as a vector."""
+    return np.array([count(value, name) for value in np.ravel(values).tolist() or [values]], dtype=np.int64)
 
 
 def non_negative_numbers(values: Any, name: str) -> Floats:

@@ -2,7 +2,7 @@
 
 A patient's neighbourhoods are nested, so each fit starts from the one before. Genes are measured from
 the nearest neighbour, which an SVM with an intercept does not mind, and which keeps the Gram matrix
-free of cancellation.
+free of cancellation. Single precision then serves for it, as in libsvm, and halves the time.
 """
 
 import math
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcc_stats.arrays import Floats, Ints
+from pcc_stats.arrays import Flags, Floats, Ints, Singles
 from pcc_stats.kernels.gram import TILE, add_lower_gram, mirror
 from pcc_stats.kernels.jit import helper, kernel
 from pcc_stats.kernels.platt import logistic, platt
@@ -18,29 +18,39 @@ from pcc_stats.kernels.smo import bias, smo
 from pcc_stats.kernels.vectors import add_scaled, copy_into, dot
 
 # The columns of the table that describes each model.
-KEPT, CONFIDENCE, INTERCEPT, PLATT_SLOPE, PLATT_INTERCEPT, CONVERGED = range(6)
+COLUMNS = 8
+KEPT, MIXED, CONFIDENCE, REFIT_CONFIDENCE, INTERCEPT, PLATT_SLOPE, PLATT_INTERCEPT, CONVERGED = range(COLUMNS)
 _MOST_STEPS = np.int64(10_000_000)  # typed, or Numba would compile `smo` again for this literal
 
 
-class Workspace(NamedTuple):
-    """Room for the largest neighbourhood. Place 0 is the patient; the neighbours follow, nearest first."""
+class Training(NamedTuple):
+    X: Floats  # (patients × genes)
+    labels: Floats  # ±1
+    inverse: Floats  # (genes) one over each gene's range; empty for each model to scale by its own patients
+    gram: Floats  # (patients × patients) under that scaling, which makes the weights the patients' duals; or empty
+    cost: float
+    tolerance: float
 
-    scaled: Floats  # (room × genes)
-    changed: Floats  # (2 × room × genes) the genes whose range the patient extends, before and after
+
+class Workspace(NamedTuple):
+    """Room for the largest neighbourhood. Place 0 is the patient; the neighbours follow."""
+
+    scaled: Singles  # (room × genes)
+    changed: Singles  # (2 × room × genes) the genes whose range the patient extends, before and after
     gram: Floats  # (room × room)
     genes: Floats  # (3 × genes) lowest, highest, and the inverse of the range
     places: Ints  # (genes)
-    vectors: Floats  # (6 × room) label, low, high, dual, slope, decision
+    vectors: Floats  # (7 × room) label, low, high, dual, slope, decision, diagonal
 
 
 def workspace(room: int, genes: int) -> Workspace:
     return Workspace(
-        np.empty((room, genes)),
-        np.empty((2, room, genes)),
+        np.empty((room, genes), np.float32),
+        np.empty((2, room, genes), np.float32),
         np.zeros((room + TILE, room + TILE)),
         np.empty((3, genes)),
         np.empty(genes, np.int64),
-        np.empty((6, room)),
+        np.empty((7, room)),
     )
 
 
@@ -91,89 +101,109 @@ def _admit_patient(X: Floats, members: Ints, space: Workspace) -> None:
     add_lower_gram(after, size, len(extreme), 1.0, space.gram)
     # The patient may lie far outside a narrow range, and subtracting then leaves only rounding error.
     for place in range(size):
-        space.gram[place, 0] = dot(space.scaled[0], space.scaled[place])
+        patient, other, total = space.scaled[0], space.scaled[place], np.float32(0)
+        for gene in range(len(own)):
+            total += patient[gene] * other[gene]
+        space.gram[place, 0] = total
     mirror(space.gram, size)
 
 
 @helper
 def _train(size: int, own_cost: float, cost: float, tolerance: float, space: Workspace, row: Floats) -> float:
     """Fit from the duals in the workspace, without the patient if `own_cost` is 0. Returns their decision value."""
-    first = 0 if own_cost else 1
+    first, diagonal = 0 if own_cost else 1, space.vectors[6, :size]
     label, low, high = space.vectors[0, :size], space.vectors[1, :size], space.vectors[2, :size]
     dual, slope, decision = space.vectors[3, :size], space.vectors[4, :size], space.vectors[5, :size]
     for i in range(size):
         bound = label[i] * (cost if i else own_cost)
         low[i], high[i] = min(bound, 0.0), max(bound, 0.0)
-        slope[i] = label[i] - dot(dual, space.gram[i])
-    if smo(space.gram, low, high, dual, slope, tolerance, _MOST_STEPS) < 0:
+        slope[i], diagonal[i] = label[i] - dot(dual, space.gram[i]), space.gram[i, i]
+    if smo(space.gram, diagonal, low, high, dual, slope, tolerance, _MOST_STEPS) < 0:
         row[CONVERGED] = 0.0
     row[INTERCEPT] = bias(low, high, dual, slope)
+    noise = tolerance
     for i in range(size):
         decision[i] = label[i] - slope[i] + row[INTERCEPT]
-    row[PLATT_SLOPE], row[PLATT_INTERCEPT] = platt(decision[first:], label[first:], tolerance)
+        noise += 1e-7 * abs(dual[i]) * diagonal[i]
+    row[PLATT_SLOPE], row[PLATT_INTERCEPT] = platt(decision[first:], label[first:], noise)
     return decision[0]
 
 
 @kernel
-def fit_patient(
-    X: Floats,
-    labels: Floats,
+def fit_patients(
+    data: Training,
     members: Ints,
+    starts: Ints,
     sizes: Ints,
-    shared_inverse: Floats,
-    cost: float,
-    tolerance: float,
+    wanted: Flags,
     space: Workspace,
     table: Floats,
     weights: Floats,
 ) -> None:
-    """One model per neighbourhood, into the rows of `table` and `weights`, on the scale of `X`.
+    """For each patient and neighbourhood that is `wanted`, a row of `table` and of `weights`, which starts as zeros.
 
-    `members` is the patient and then their neighbours; neighbourhood k is the first `sizes[k]` of
-    those, and `sizes` never decreases. `labels` are ±1. `shared_inverse` is one over each gene's
-    range, or empty for each model to scale by its own patients.
+    Patient i and then their neighbours are `members[starts[i]:starts[i + 1]]`. Their k-th neighbourhood
+    is the first `sizes[i, k]` of those neighbours, and is never smaller than the one before.
     """
-    dual, inverse, own_scaling = space.vectors[3], space.genes[2], len(shared_inverse) == 0
+    for i in range(len(sizes)):
+        own, done = members[starts[i] : starts[i + 1]], 1
+        _prepare(data, own, space)
+        for k in range(sizes.shape[1]):
+            size = sizes[i, k] + 1
+            if wanted[i, k] and k and sizes[i, k] == sizes[i, k - 1]:
+                copy_into(table[i, k], table[i, k - 1])
+                copy_into(weights[i, k], weights[i, k - 1])
+            elif wanted[i, k]:
+                table[i, k, CONVERGED] = 1.0
+                if size > 1:
+                    if not len(data.inverse):
+                        _extend_ranges(data.X, own[done:size], space)
+                        _scale(data.X, own[:size], space)
+                    _fit_model(data, own[:size], space, table[i, k], weights[i, k])
+                    done = size
+
+
+@helper
+def _prepare(data: Training, members: Ints, space: Workspace) -> None:
     for place in range(len(members)):
-        space.vectors[0, place], dual[place] = labels[members[place]], 0.0
-    if own_scaling:
-        for gene in range(len(inverse)):
+        space.vectors[0, place], space.vectors[3, place] = data.labels[members[place]], 0.0
+    if len(data.gram):
+        for place in range(len(members)):
+            source, target = data.gram[members[place]], space.gram[place]
+            for other in range(len(members)):
+                target[other] = source[np.uint64(members[other])]
+    elif not len(data.inverse):
+        for gene in range(space.genes.shape[1]):
             space.genes[0, gene], space.genes[1, gene] = math.inf, -math.inf
     elif len(members) > 1:
-        copy_into(inverse, shared_inverse)
-        _scale(X, members, space)
-    done = 1
-    for model in range(len(sizes)):
-        size, row, weight = sizes[model] + 1, table[model], weights[model]
-        row[KEPT], row[CONVERGED] = 0.0, 1.0
-        if size == 1:
-            continue
-        if size == done:
-            copy_into(row, table[model - 1])
-            copy_into(weight, weights[model - 1])
-            continue
-        if own_scaling:
-            _extend_ranges(X, members[done:size], space)
-            _scale(X, members[:size], space)
-        done = size
-        _release_patient(dual[:size])
-        decision = _train(size, 0.0, cost, tolerance, space, row)
-        label = labels[members[0]]
-        row[CONFIDENCE] = logistic(label * (row[PLATT_SLOPE] * decision + row[PLATT_INTERCEPT]))
-        if (decision > 0.0) != (label > 0.0):
-            continue
-        row[KEPT] = 1.0
-        if own_scaling:
-            _admit_patient(X, members[:size], space)
-        _train(size, cost, cost, tolerance, space, row)
-        for gene in range(len(weight)):
-            weight[gene] = 0.0
+        copy_into(space.genes[2], data.inverse)
+        _scale(data.X, members, space)
+
+
+@helper
+def _fit_model(data: Training, members: Ints, space: Workspace, row: Floats, weight: Floats) -> None:
+    size, label, dual, inverse = len(members), space.vectors[0], space.vectors[3], space.genes[2]
+    for place in range(2, size):
+        row[MIXED] = 1.0 if label[place] != label[1] else row[MIXED]
+    _release_patient(dual[:size])
+    decision = _train(size, 0.0, data.cost, data.tolerance, space, row)
+    row[CONFIDENCE] = logistic(label[0] * (row[PLATT_SLOPE] * decision + row[PLATT_INTERCEPT]))
+    if (decision > 0.0) != (label[0] > 0.0):
+        return
+    if not len(data.inverse):
+        _admit_patient(data.X, members, space)
+    decision = _train(size, data.cost, data.cost, data.tolerance, space, row)
+    row[KEPT], row[REFIT_CONFIDENCE] = 1.0, logistic(label[0] * (row[PLATT_SLOPE] * decision + row[PLATT_INTERCEPT]))
+    if len(data.gram):
         for place in range(size):
-            if dual[place] != 0.0:
-                add_scaled(weight, dual[place], space.scaled[place])
-        for gene in range(len(weight)):
-            weight[gene] *= inverse[gene]
-        row[INTERCEPT] -= dot(weight, X[members[1]])
+            weight[members[place]] = dual[place]
+        return
+    for place in range(size):
+        if dual[place] != 0.0:
+            add_scaled(weight, dual[place], space.scaled[place])
+    for gene in range(len(weight)):
+        weight[gene] *= inverse[gene]
+    row[INTERCEPT] -= dot(weight, data.X[members[1]])
 
 
 @helper

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from pcc_stats.arrays import Floats
 from pcc_stats.kernels.jit import helper, kernel
 
@@ -9,7 +11,7 @@ TILE = 3  # nine running sums and their operands fill the vector registers
 
 
 @helper
-def add_lower_gram(rows: Floats, size: int, width: int, sign: float, gram: Floats) -> None:
+def add_lower_gram(rows: np.ndarray, size: int, width: int, sign: float, gram: Floats) -> None:
     """Add sign × the inner products of `rows[:size, :width]` to the lower triangle of `gram`.
 
     Whole tiles are written, so `gram` needs TILE - 1 spare rows and columns, and entries just above
@@ -20,7 +22,7 @@ def add_lower_gram(rows: Floats, size: int, width: int, sign: float, gram: Float
         a, b, c = rows[i], rows[min(i + 1, last)], rows[min(i + 2, last)]
         for j in range(0, i + 1, TILE):
             x, y, z = rows[j], rows[min(j + 1, last)], rows[min(j + 2, last)]
-            ax = ay = az = bx = by = bz = cx = cy = cz = 0.0
+            ax = ay = az = bx = by = bz = cx = cy = cz = rows.dtype.type(0)
             for k in range(width):
                 ax, ay, az = ax + a[k] * x[k], ay + a[k] * y[k], az + a[k] * z[k]
                 bx, by, bz = bx + b[k] * x[k], by + b[k] * y[k], bz + b[k] * z[k]

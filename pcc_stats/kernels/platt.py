@@ -19,16 +19,21 @@ def platt(decisions: Floats, labels: Floats, tolerance: float) -> tuple[float, f
     separated, as they nearly always are with more genes than patients, or when there is only one.
     Decision values that differ only by about the SVM's `tolerance` are noise, and get no slope.
     """
-    size, positives, centre, spread = len(labels), 0.0, 0.0, 0.0
+    size, positives, positive_sum, centre, spread = len(labels), 0.0, 0.0, 0.0, 0.0
     for i in range(size):
         spread = max(spread, abs(decisions[i] - decisions[0]))
         positives += labels[i] > 0.0
+        positive_sum += decisions[i] if labels[i] > 0.0 else 0.0
         centre += decisions[i] / size
     high, low = (positives + 1.0) / (positives + 2.0), 1.0 / (size - positives + 2.0)
     mean = (positives * high + (size - positives) * low) / size
     slope, level, slope_step, level_step, best = 0.0, math.log(mean / (1.0 - mean)), 0.0, 0.0, math.inf
     if spread < 30 * tolerance:
         return slope, level
+    separation = positive_sum / positives - (centre * size - positive_sum) / (size - positives)
+    if separation > 0.7 * spread:  # start from the answer for classes that sit at their two means
+        slope = (math.log(high / (1.0 - high)) - math.log(low / (1.0 - low))) / separation
+        level = math.log(high / (1.0 - high)) - slope * (positive_sum / positives - centre)
     for _ in range(200):
         loss, slope_score, level_score = 0.0, 0.0, 0.0
         slopes, both, levels = 1e-12 * spread * spread, 0.0, 1e-12

@@ -6,42 +6,55 @@ second-order rule of Fan, Chen and Lin.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from pcc_stats.arrays import Floats
-from pcc_stats.kernels.jit import kernel
+from pcc_stats.kernels.jit import helper, kernel
+
+_PLACES = (1 << 20) - 1
+_NONE = -(1 << 63)
+
+
+@helper
+def _key(value: float, place: int) -> Any:
+    """An integer that orders as `value` does, with `place` in its last bits: its maximum vectorises."""
+    bits = np.float64(value).view(np.int64)
+    return (bits ^ ((bits >> 63) & ~_NONE)) & ~_PLACES | place
 
 
 @kernel
 def smo(
-    gram: Floats, low: Floats, high: Floats, dual: Floats, slope: Floats, tolerance: float, most_steps: int | np.int64
+    gram: Floats,
+    diagonal: Floats,
+    low: Floats,
+    high: Floats,
+    dual: Floats,
+    slope: Floats,
+    tolerance: float,
+    most_steps: int | np.int64,
 ) -> int:
     """Improve `dual`, keeping `slope` = label - K a. Returns the steps taken, or -1 if they ran out."""
     size = len(dual)
     for step in range(most_steps):
-        up, highest = -1, -math.inf
+        best = _NONE
         for i in range(size):
-            if dual[i] < high[i] and slope[i] > highest:
-                up, highest = i, slope[i]
-        if up < 0:
+            best = max(best, _key(slope[i], i) if dual[i] < high[i] else _NONE)
+        if best == _NONE:
             return step
-        row = gram[up]
-        down, widest, best_gain, best_curvature = -1, 0.0, 0.0, 1.0
+        up = best & _PLACES
+        row, highest, own, best = gram[up], slope[up], diagonal[up], _NONE
         for j in range(size):
-            gap = highest - slope[j]
-            if dual[j] > low[j] and gap > 0.0:
-                widest = gap if gap > widest else widest
-                # Identical patients give no curvature; the floor sends them straight to a bound.
-                curvature = row[up] + gram[j, j] - 2.0 * row[j]
-                curvature = curvature if curvature > 1e-12 else 1e-12
-                if gap * gap * best_curvature > best_gain * curvature:
-                    down, best_gain, best_curvature = j, gap * gap, curvature
-        if widest <= tolerance:
+            # Identical patients give no curvature; the floor sends them straight to a bound.
+            gap, curvature = highest - slope[j], own + diagonal[j] - 2.0 * row[j]
+            gain = gap * gap / (curvature if curvature > 1e-12 else 1e-12)
+            best = max(best, _key(gain, j) if (dual[j] > low[j]) & (gap > tolerance) else _NONE)
+        if best == _NONE:
             return step
-        move = (highest - slope[down]) / best_curvature
+        down = best & _PLACES
         up_room, down_room = high[up] - dual[up], dual[down] - low[down]
-        move = min(move, up_room, down_room)
+        move = min((highest - slope[down]) / max(own + diagonal[down] - 2.0 * row[down], 1e-12), up_room, down_room)
         dual[up] = high[up] if move == up_room else dual[up] + move
         dual[down] = low[down] if move == down_room else dual[down] - move
         other = gram[down]

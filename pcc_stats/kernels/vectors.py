@@ -9,7 +9,7 @@ from pcc_stats.kernels.jit import helper, ordered_helper
 
 
 @helper
-def dot(left: np.ndarray, right: Floats) -> float:
+def dot(left: np.ndarray, right: np.ndarray) -> float:
     """The inner product over the length of `left`, summed in double precision."""
     total = 0.0
     for i in range(len(left)):

@@ -1,7 +1,5 @@
 """Random walk with restart."""
 
-import numpy as np
-
 from pcc_stats.arrays import Floats, Ints
 from pcc_stats.kernels.jit import kernel
 
@@ -25,10 +23,13 @@ def walk(
         for node in range(len(present)):
             for place in range(WALKS):
                 following[node, place] = 0.0
-            for edge in range(starts[node], starts[node + 1]):
-                chance, source = (1.0 - restart) * chances[edge], np.uint64(sources[edge])
+            last = starts[node + 1] - 1
+            for edge in range(starts[node], last + 1, 3):  # three edges share each write
+                second, third = min(edge + 1, last), min(edge + 2, last)
+                a, b, c = present[sources[edge]], present[sources[second]], present[sources[third]]
+                x, y, z = chances[edge], chances[second] * (edge < last), chances[third] * (edge + 1 < last)
                 for place in range(WALKS):
-                    following[node, place] += chance * present[source, place]
+                    following[node, place] += (1.0 - restart) * (x * a[place] + y * b[place] + z * c[place])
         for place in range(len(origins)):
             following[origins[place], place] += restart
         present, following = following, present

@@ -32,7 +32,8 @@ def forest(table: pd.DataFrame, ax: "Axes | None", conf_level: float) -> "Axes":
             text = "unbounded (0 to ∞)"
         if bounded.iloc[place]:
             ax.plot(row.hazard_ratio, place, "s", color=BLUE)
-            text = f"{row.hazard_ratio:.3g} ({row.conf_low:.3g} to {row.conf_high:.3g}), {p_text(row.p_value)}"
+            figures = (f"{value:#.3g}".rstrip(".") for value in (row.hazard_ratio, row.conf_low, row.conf_high))
+            text = "{} ({} to {}), {}".format(*figures, p_text(row.p_value))
         ax.annotate(text, (1.03, place), xycoords=("axes fraction", "data"), va="center", fontsize=9)
     ax.axvline(1, color=GREY, linestyle="--", linewidth=0.8, zorder=0)
     ax.set(xscale="log", xlim=(left, right), ylim=(len(table) - 0.4, -0.6))
@@ -42,11 +43,11 @@ def forest(table: pd.DataFrame, ax: "Axes | None", conf_level: float) -> "Axes":
     ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     ax.xaxis.set_minor_formatter(NullFormatter())
     ax.spines["left"].set_visible(False)
-    ax.tick_params(axis="y", length=0)
+    ax.tick_params(axis="y", length=0, pad=9)
     return ax
 
 
-def coefficients(table: pd.DataFrame, ax: "Axes | None", most: int = 30) -> "Axes":
+def coefficients(table: pd.DataFrame, ax: "Axes | None", most: int = 30, name: str = "Coefficient") -> "Axes":
     """A bar per row of a table with `term` and `estimate`, for the first `most` rows."""
     shown = table[:most]
     ax = axes(ax, height=1.2 + 0.22 * len(shown))
@@ -55,7 +56,7 @@ def coefficients(table: pd.DataFrame, ax: "Axes | None", most: int = 30) -> "Axe
     ax.axvline(0, color=GREY, linewidth=0.8)
     ax.set(
         ylim=(len(shown) - 0.3, -0.8),
-        xlabel="Coefficient" + f" (largest {most} of {len(table):,})" * (len(table) > most),
+        xlabel=name + f" (largest {most} of {len(table):,})" * (len(table) > most),
     )
     return ax
 

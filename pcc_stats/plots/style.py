@@ -1,6 +1,7 @@
 """What all figures have in common."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -18,6 +19,21 @@ def axes(ax: "Axes | None", width: float = 6.4, height: float = 4.4) -> "Axes":
         ax = pyplot.subplots(figsize=(width, height), layout="constrained")[1]
     ax.spines[["top", "right"]].set_visible(False)
     return ax
+
+
+def colour(place: int, start: int = 0) -> str:
+    return COLOURS[(start + place) % len(COLOURS)]
+
+
+def legend_beside(ax: "Axes", handles: list[Any], names: Iterable[object]) -> None:
+    ax.legend(
+        handles,
+        [literal(name) for name in names],
+        frameon=False,
+        fontsize=9,
+        loc="center left",
+        bbox_to_anchor=(1, 0.5),
+    )
 
 
 def literal(text: object) -> str:

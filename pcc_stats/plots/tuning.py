@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pcc_stats.arrays import Floats
-from pcc_stats.plots.style import BLUE, COLOURS, GREY, axes, literal
+from pcc_stats.plots.style import BLUE, COLOURS, GREY, axes, legend_beside
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -36,8 +36,7 @@ def coefficient_paths(paths: pd.DataFrame, ax: "Axes | None") -> "Axes":
     ax.set_ylabel("Coefficient")
     _complexity_axis(ax, paths.index.name)
     if lines:
-        labels = [literal(gene) for gene in named]
-        ax.legend(lines, labels, frameon=False, fontsize=9, loc="center left", bbox_to_anchor=(1, 0.5))
+        legend_beside(ax, lines, named)
     return ax
 
 

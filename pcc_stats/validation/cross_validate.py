@@ -15,7 +15,7 @@ from pcc_stats.validation.signature import signature
 
 @record
 class CrossValidation(Evaluation):
-    """`scores` are out of fold, in standard deviations of the fold's own training scores."""
+    """`scores` are out of fold: probabilities, or else in standard deviations of the fold's training scores."""
 
     title = "Cross-validation"
 

@@ -1,12 +1,15 @@
 """Refitting a learner without some patients, to score them honestly."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from pcc_stats.arrays import Flags, Floats, Ints
+from pcc_stats.committee.leave_one_out import leave_one_out
+from pcc_stats.committee.pcc import Committee, pcc
 from pcc_stats.errors import InputError
 from pcc_stats.inputs import Patients, Surv, as_surv
 from pcc_stats.inputs.matrix import table_and_patients
@@ -21,14 +24,20 @@ class Scale(NamedTuple):
     """Where a model puts its own training patients. Scores measured from that compare across refits."""
 
     mean: float
-    spread: float
+    spread: float  # zero for a model that gives everybody one score
 
     @classmethod
-    def of(cls, training_scores: Floats) -> "Scale":
+    def of(cls, fit: Any, training_scores: Floats) -> "Scale":
+        if _gives_probabilities(fit):
+            return cls(0.0, 1.0)
         return cls(float(training_scores.mean()), float(training_scores.std()) if np.ptp(training_scores) else 0.0)
 
     def standardise(self, scores: Floats) -> Floats:
         return (scores - self.mean) / self.spread if self.spread else np.zeros(len(scores))
+
+
+def _gives_probabilities(fit: Any) -> bool:
+    return isinstance(fit, Model) and fit.scores_are_probabilities
 
 
 class OutOfFold(NamedTuple):
@@ -63,44 +72,58 @@ class Data:
         # A table as read from a file has a block per column, which makes taking rows slow.
         return cls(patients, table.copy() if isinstance(table, pd.DataFrame) else table, y, groups, horizon, positive)
 
-    def fit(self, learner: Learner, rows: Flags, truth: Truth | None) -> tuple[Any, Floats]:
-        """The learner's fit to `rows`, and its scores for everybody."""
-        groups = None if self.groups is None else self.groups[rows]
+    def fit(self, learner: Learner, rows: Flags, truth: Truth | None) -> Any:
+        context = {
+            "horizon": self.horizon,
+            "positive": self.positive,
+            "groups": None if self.groups is None else self.groups[rows],
+        }
         with resampling():
-            fit = train(
-                learner, self.X[rows], self.y[rows], horizon=self.horizon, positive=self.positive, groups=groups
-            )
-            scores = scores_of(fit, self.X)
+            fit = train(learner, self.X[rows], self.y[rows], **context)
         if truth is not None and truth.y is None and getattr(fit, "classes", (None,))[0] == truth.labels.classes[1]:
             raise InputError(
                 f"The learner takes {fit.classes[1]!r} for the positive class, but its scores would be judged with "
                 f"{fit.classes[0]!r} as positive. Give both the same positive=."
             )
-        return fit, scores
+        return fit
+
+    def scores(self, fit: Any, rows: Flags | slice = slice(None)) -> Floats:
+        with resampling():
+            return scores_of(fit, self.X[rows])
+
+    def held_out_scores(self, fit: Any, held_out: Flags) -> tuple[Floats, Scale, float]:
+        """The raw scores of the patients that `fit` has not seen, its scale, and its threshold."""
+        cut = cut_of(fit)
+        if _gives_probabilities(fit) and cut is not None:
+            return self.scores(fit, held_out), Scale.of(fit, np.empty(0)), cut
+        scores = self.scores(fit)
+        return scores[held_out], Scale.of(fit, scores[~held_out]), median_cut(scores[~held_out]) if cut is None else cut
+
+    def folds(self, truth: Truth | None, folds: Any, seed: int) -> Ints:
+        kinds = {"event": self.y.event} if truth is None else truth.labels.kinds
+        return make_folds(folds, self.patients, kinds, groups=self.groups, seed=seed)[0]
+
+    def committee_leave_one_out(
+        self, learner: Learner, truth: Truth | None, fold_of: Ints, sizes: Ints | None, n_jobs: int | None
+    ) -> tuple[Committee, Floats] | None:
+        """The fit to everybody and the held-out scores by committee size, where there is that shortcut."""
+        if fold_of.max() + 1 < len(fold_of) or (learner.func if isinstance(learner, partial) else learner) is not pcc:
+            return None
+        fit = self.fit(learner, np.ones(len(fold_of), bool), truth)
+        values = fit.training.read(self.X, check_scale=False).values
+        return fit, leave_one_out(fit, values, np.array([fit.size]) if sizes is None else sizes, n_jobs)
 
     def out_of_fold(
         self, learner: Learner, truth: Truth | None, folds: Any, seed: int, n_jobs: int | None, label: str
     ) -> OutOfFold:
-        if truth is None:
-            kinds = {"event": self.y.event}
-        elif truth.y is None:
-            kinds = {f"patient of class {truth.labels.classes[1]!r}": truth.cases}
-            kinds[f"patient of class {truth.labels.classes[0]!r}"] = truth.controls
-        else:
-            kinds = {"event by the horizon": truth.cases, "patient event-free at the horizon": truth.controls}
-        fold_of = make_folds(folds, self.patients, kinds, groups=self.groups, seed=seed)[0]
+        fold_of = self.folds(truth, folds, seed)
+        if (shortcut := self.committee_leave_one_out(learner, truth, fold_of, None, n_jobs)) is not None:
+            committee, raw = shortcut[0], shortcut[1][:, 0]
+            return OutOfFold(fold_of, raw, raw, raw >= committee._cut, [len(committee.genes)] * len(raw), 0)
 
         def refit(fold: int) -> tuple[Floats, Scale, float, int | None]:
-            training = fold_of != fold
-            fit, scores = self.fit(learner, training, truth)
-            cut = cut_of(fit)
-            cut = median_cut(scores[training]) if cut is None else cut
-            return (
-                scores[~training],
-                Scale.of(scores[training]),
-                cut,
-                len(fit.genes) if isinstance(fit, Model) else None,
-            )
+            fit = self.fit(learner, fold_of != fold, truth)
+            return *self.held_out_scores(fit, fold_of == fold), len(fit.genes) if isinstance(fit, Model) else None
 
         raw, pooled, high = np.empty(len(fold_of)), np.empty(len(fold_of)), np.empty(len(fold_of), bool)
         refits = map_resamples(refit, range(fold_of.max() + 1), n_jobs, label)

@@ -118,9 +118,10 @@ def signature(
     threshold_from = options.choice(threshold_from, "threshold_from", ["cv", "training"])
     data = Data.read(X, y, groups, horizon, positive)
     truth = Truth.read(data.y, data.patients, horizon, positive)
-    fit, scores = data.fit(learner, np.ones(len(data.patients), bool), truth)
-    scale, threshold = Scale.of(scores), np.inf
-    if scale.spread:
+    fit = data.fit(learner, np.ones(len(data.patients), bool), truth)
+    scores = data.scores(fit)
+    scale, threshold = Scale.of(fit, scores), np.inf
+    if np.ptp(scores):
         if threshold_from == "cv":
             held_out = data.out_of_fold(learner, truth, folds, seed, n_jobs, "signature")
             scores = scale.mean + scale.spread * held_out.scores

@@ -6,6 +6,7 @@ from sklearn.preprocessing import minmax_scale
 from sklearn.svm import SVC
 
 import pcc_stats as ps
+from tests.helpers import answers
 
 
 def two_classes(n, p, seed):
@@ -72,3 +73,11 @@ def test_patients_censored_before_the_horizon_are_not_taken_for_event_free(train
     assert f"{(~known).sum()} patients censored" in str(fit)
     with pytest.raises(ps.InputError, match="horizon"):
         ps.svm(train.X, train.y)
+
+
+def test_decision_values_agree_with_weka_s_on_wide_data():
+    patient, gene = np.indices((60, 400))
+    labels = np.arange(60) % 3 == 0
+    X = 1e4 * np.sin(patient * 400 + gene + 1) % 1 * (1 + gene % 5) + 0.8 * (gene < 20) * labels[:, None]
+    # Weka stops at a tolerance of 1e-3.
+    np.testing.assert_allclose(ps.svm(X[:40], labels[:40]).predict(X), answers("weka")["decisions"], atol=2e-3)

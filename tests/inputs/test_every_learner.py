@@ -16,6 +16,10 @@ LEARNERS = {
     "cv_coxboost": partial(ps.cv_coxboost, folds=3),
     "svm": partial(ps.svm, horizon=5, tol=1e-9),
     "pcc": partial(ps.pcc, horizon=5),
+    "bagging": partial(ps.bagging, horizon=5),
+    "dagging": partial(ps.dagging, size=3, horizon=5),
+    "adaboost": partial(ps.adaboost, horizon=5),
+    "fs_svm": partial(ps.fs_svm, horizon=5, folds=3, max_genes=4),
     "pipeline": ps.pipeline(partial(ps.coxscreen, top=20), ps.coxboost),
     "signature": partial(ps.signature, ps.coxboost, horizon=5, folds=3),
 }

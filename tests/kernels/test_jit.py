@@ -78,7 +78,18 @@ def test_each_kernel_is_compiled_once_whatever_the_input(train):
     }
     # Genes come in single or double precision, and the vector loops also see the user's read-only matrix
     # or run in either direction.
-    twice = {"standardise", "combination", "products", "risk_means", "mean_at_risk", "dot", "copy_into", "accumulate"}
+    twice = {
+        "standardise",
+        "combination",
+        "products",
+        "risk_means",
+        "mean_at_risk",
+        "dot",
+        "copy_into",
+        "accumulate",
+        "add_scaled",
+        "add_lower_gram",
+    }
     assert compiled["standardise"] == 2
     assert {name: count for name, count in compiled.items() if count > 1 + (name in twice)} == {}
 

@@ -1,0 +1,1 @@
+"""Small gene panels: mRMR ranking and the FS_SVM learner of Bastani et al. (2013)."""
