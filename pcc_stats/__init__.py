@@ -20,7 +20,8 @@ _MODULES = {
     "cox.coxscreen": ["coxscreen"],
     "cox.cv_coxboost": ["cv_coxboost", "tune_coxboost"],
     "cox.cv_coxnet": ["cv_coxnet"],
-    "committee.graph": ["knn_graph", "rwr"],
+    "committee.graph": ["knn_graph"],
+    "committee.walk": ["rwr"],
     "committee.pcc": ["pcc"],
     "committee.svm": ["svm"],
     "committee.ensembles": ["adaboost", "bagging", "dagging", "random_forest"],
@@ -47,10 +48,10 @@ if TYPE_CHECKING:
     from pcc_stats.committee.ensembles import dagging as dagging
     from pcc_stats.committee.ensembles import random_forest as random_forest
     from pcc_stats.committee.graph import knn_graph as knn_graph
-    from pcc_stats.committee.graph import rwr as rwr
     from pcc_stats.committee.pcc import pcc as pcc
     from pcc_stats.committee.subtype_svm import subtype_svm as subtype_svm
     from pcc_stats.committee.svm import svm as svm
+    from pcc_stats.committee.walk import rwr as rwr
     from pcc_stats.cox.coxboost import coxboost as coxboost
     from pcc_stats.cox.coxnet import coxnet as coxnet
     from pcc_stats.cox.coxscreen import coxscreen as coxscreen

@@ -69,8 +69,8 @@ class Wrapper(Model):
         return isinstance(self.fit, Model) and self.fit.scores_are_probabilities
 
     @property
-    def classes(self) -> tuple[Any, Any]:
-        return self.fit.classes
+    def classes(self) -> tuple[Any, ...]:
+        return tuple(classes_of(self.fit))
 
     @property
     def horizon(self) -> float | None:
@@ -79,6 +79,16 @@ class Wrapper(Model):
     @property
     def _cut(self) -> float | None:
         return cut_of(self.fit)
+
+    def transform(self, X: Any) -> Any:
+        """New data as `fit` takes it."""
+        return X
+
+    def explain(self, X: Any, **options: Any) -> Any:
+        return self.fit.explain(self.transform(X), **options)
+
+    def clusters(self, *arguments: Any, **options: Any) -> Any:
+        return self.fit.clusters(*arguments, **options)
 
     def _ask(self, X: Any, type: str, check_scale: bool = True, **options: Any) -> Any:
         if isinstance(self.fit, Model):
@@ -129,6 +139,11 @@ def train(learner: Learner, X: Any, y: Any, **context: Any) -> Any:
     return fit
 
 
+def classes_of(fit: Any) -> list[Any]:
+    """The labels that a fit scores low and high; empty if it is no classifier."""
+    return list(getattr(fit, "classes", getattr(fit, "classes_", [])))
+
+
 def cut_of(fit: Any) -> float | None:
     return fit._cut if isinstance(fit, Model) else None
 
@@ -144,7 +159,12 @@ def median_cut(scores: Floats) -> float:
 
 def scores_of(fit: Any, X: Any, **options: Any) -> Floats:
     """The scores that any fit, ours or not, gives the rows of `X`."""
-    predicted = fit.predict(X, **options) if isinstance(fit, Model) else fit.predict(X)
+    if isinstance(fit, Model):
+        predicted = fit.predict(X, **options)
+    elif hasattr(fit, "classes_"):  # a scikit-learn classifier, whose `predict` gives only the class
+        predicted = fit.decision_function(X) if hasattr(fit, "decision_function") else fit.predict_proba(X)[:, 1]
+    else:
+        predicted = fit.predict(X)
     if isinstance(predicted, pd.Series) and isinstance(X, pd.DataFrame) and predicted.index.isin(X.index).all():
         predicted = predicted.reindex(X.index)
     scores = np.asarray(predicted, dtype=np.float64)

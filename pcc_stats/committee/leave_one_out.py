@@ -7,9 +7,10 @@ training patients and scaling are unchanged is taken from the fit to everybody.
 import numpy as np
 
 from pcc_stats.arrays import Floats, Ints
-from pcc_stats.committee.graph import Walker, adjacency, nearest_neighbours
+from pcc_stats.committee.graph import adjacency, nearest_neighbours
 from pcc_stats.committee.pcc import Committee
 from pcc_stats.committee.pool import Candidates, Neighbourhoods, Pool
+from pcc_stats.committee.walk import Walker
 from pcc_stats.errors import InputError
 from pcc_stats.kernels.walk import WALKS
 from pcc_stats.parallel import map_threads

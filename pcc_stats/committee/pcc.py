@@ -11,8 +11,9 @@ from pcc_stats.arrays import Floats, Ints, Singles, read_only
 from pcc_stats.committee.classifier import Ensemble, read_classes
 from pcc_stats.committee.clusters import Clusters, cluster_models
 from pcc_stats.committee.explanation import Explanation
-from pcc_stats.committee.graph import Distances, Graph, Walker, graph_of, nearest_neighbours
+from pcc_stats.committee.graph import Distances, Graph, graph_of, nearest_neighbours
 from pcc_stats.committee.pool import Candidates, Neighbourhoods, Pool, Scaling, Settings
+from pcc_stats.committee.walk import Walker
 from pcc_stats.errors import InputError, listing, warn_convergence
 from pcc_stats.inputs import options
 from pcc_stats.inputs.labels import class_names

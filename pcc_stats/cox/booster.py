@@ -7,13 +7,14 @@ import numpy as np
 
 from pcc_stats.arrays import Floats, Ints
 from pcc_stats.cox.study import Sample, Study, gene_positions, per_gene
-from pcc_stats.errors import InputError, listing
+from pcc_stats.cox.unpenalised import covariate_fit
+from pcc_stats.errors import InputError
 from pcc_stats.inputs import Matrix, as_matrix, options
 from pcc_stats.kernels import boosting
 from pcc_stats.kernels.risk_sets import blank_likelihood, log_likelihood
 from pcc_stats.kernels.screening import blank_screen
 from pcc_stats.survival import likelihood
-from pcc_stats.survival.newton import identifiable, invert
+from pcc_stats.survival.newton import invert
 from pcc_stats.survival.timeline import Timeline
 
 PENALTY_PER_EVENT = 9.0
@@ -68,7 +69,6 @@ class Booster:
 
     def __init__(self, study: Study, sample: Sample, settings: Settings) -> None:
         self._genes, self._sets, self._settings = study.columns.values, sample.sets, settings
-        self._names = study.matrix.genes
         rows, genes = len(study.timeline.y), len(self._genes)
         # R divides by n - 1. Penalising a gene by its variance is the same as standardising it.
         size = max(sample.sets.weight.sum(), np.count_nonzero(sample.sets.weight))
@@ -87,10 +87,10 @@ class Booster:
         self.totals: Floats | None = None  # if set, every gene's criterion is added to it at each step
         self._move(np.zeros(rows))
 
-        self.mandatory = settings.mandatory
-        if len(self.mandatory):
-            information = likelihood.information(self._sets, self._at, self._genes[self.mandatory])
-            self.mandatory = self.mandatory[identifiable(information, self._sets.term_weight.sum())]
+        names = study.matrix.genes[settings.mandatory]
+        self.mandatory = settings.mandatory[
+            covariate_fit(self._sets, self._genes[settings.mandatory], self.predictor, names)[1]
+        ]
         self.mandatory_path = [self._newton_step()]
 
     def step(self) -> None:
@@ -119,10 +119,7 @@ class Booster:
         self.predictor = self.predictor + change
         self.loglik = log_likelihood(self._sets, self.predictor, self._at)
         if not self.loglik > -np.inf:
-            culprit = f"the unpenalised {listing(self._names[self._settings.mandatory])} or " * len(
-                self._settings.mandatory[:1]
-            )
-            raise InputError(f"The events are separated, through {culprit}too weak a penalty or too wide an offset.")
+            raise InputError("The genes separate the events beyond numerical precision. Use a stronger penalty.")
         # No risk set's weights, and so no variance within one, can have shrunk by more than this.
         self._floor *= np.exp(change.min() - change.max())
 

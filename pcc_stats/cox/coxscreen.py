@@ -8,8 +8,8 @@ import pandas as pd
 
 from pcc_stats import plots
 from pcc_stats.arrays import Flags, Floats, Ints
-from pcc_stats.cox.path import unpenalised_fit
 from pcc_stats.cox.study import Study, gene_positions
+from pcc_stats.cox.unpenalised import covariate_fit
 from pcc_stats.data.steps import Selection
 from pcc_stats.errors import InputError, listing
 from pcc_stats.inputs import Matrix, as_matrix, options
@@ -20,7 +20,7 @@ from pcc_stats.parallel import chunks, map_threads, single_threaded_blas
 from pcc_stats.results import Result, one_row, record
 from pcc_stats.survival import likelihood
 from pcc_stats.survival.columns import Columns
-from pcc_stats.survival.formula import Design
+from pcc_stats.survival.design import Design
 from pcc_stats.survival.inference import normal_p_value, wald_columns
 from pcc_stats.survival.timeline import Timeline
 
@@ -193,11 +193,7 @@ def _fit_all(study: Study, covariates: Matrix | None, n_jobs: int | None) -> tup
     shared, predictor = np.empty((0, n)), study.offset
     if covariates is not None:
         shared = Columns.of(covariates, timeline.order, timeline.weight).values
-        beta, kept, infinite = unpenalised_fit(sets, shared, predictor, np.zeros(len(shared)))
-        if infinite.any():
-            raise InputError(
-                f"The events are separated by {listing(covariates.genes[infinite])}. Merge rare categories."
-            )
+        beta, kept = covariate_fit(sets, shared, predictor, covariates.genes)
         shared, predictor = shared[kept], predictor + beta @ shared
     size, table = len(shared) + 1, np.empty((len(genes), 4))
 

@@ -6,15 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pcc_stats.arrays import Flags, Floats, Ints
+from pcc_stats.arrays import Floats, Ints
 from pcc_stats.cox.problem import Problem
 from pcc_stats.cox.solver import PathSolver
 from pcc_stats.cox.study import Sample, Study, gene_positions, per_gene
-from pcc_stats.errors import InputError, listing
+from pcc_stats.cox.unpenalised import covariate_fit, finite_refit
+from pcc_stats.errors import InputError
 from pcc_stats.inputs import options
-from pcc_stats.kernels.risk_sets import RiskSets
 from pcc_stats.survival import likelihood
-from pcc_stats.survival.newton import Objective, diverging, identifiable
 from pcc_stats.survival.timeline import saturated_log_likelihood
 
 # Ridge never reaches zero, so as in glmnet its path starts where this much lasso would.
@@ -69,19 +68,6 @@ class Settings:
         )
 
 
-def unpenalised_fit(sets: RiskSets, genes: np.ndarray, offset: Floats, start: Floats) -> tuple[Floats, Flags, Flags]:
-    """The maximum-likelihood coefficients of a few genes, which of them are not aliased, and which are infinite."""
-    beta, kept, infinite = np.zeros(len(genes)), np.zeros(len(genes), bool), np.zeros(len(genes), bool)
-    if len(genes):
-        values = genes.astype(np.float64)
-        null = Objective(sets, values, offset).at(beta)
-        kept = identifiable(null.information, 1e2 * sets.term_weight.sum())
-        objective = Objective(sets, values[kept], offset)
-        best = objective.maximise(objective.at(start[kept]))[0]
-        beta[kept], infinite[kept] = best.beta + best.step(), diverging(best, values[kept])
-    return beta, kept, infinite
-
-
 class Path:
     """One sample's path, computed a penalty at a time so that folds can advance together."""
 
@@ -93,13 +79,7 @@ class Path:
         self._is_fold = lam is not None
         problem = _problem(study, sample, settings, n_jobs)
         free = np.flatnonzero((settings.factor == 0) & (sample.spread > 0))
-        beta, _, infinite = unpenalised_fit(sample.sets, problem.genes[free], problem.offset, np.zeros(len(free)))
-        if infinite.any():
-            raise InputError(
-                f"The events{' of a training fold' * self._is_fold} are separated by the unpenalised "
-                f"{listing(study.matrix.genes[free[infinite]])}, so no fit exists. Merge rare categories, or "
-                "give them a small penalty_factor."
-            )
+        beta, _ = covariate_fit(sample.sets, problem.genes[free], problem.offset, study.matrix.genes[free])
         self._solver = PathSolver(problem, study.norm, free, beta, settings.tol)
         self.lam_max = self._solver.lam_max
         lam = settings.lam if lam is None else lam
@@ -134,11 +114,12 @@ class Path:
             self.stopped = f"the next model has more than max_genes={settings.max_genes} genes"
             return False
         self.predictor = solver.predictor
-        if settings.relax and len(genes):
+        # Without a penalty, a vanishing gradient may mean only that coefficients are running off to infinity.
+        if (settings.relax or not self.lam[len(self.solutions)]) and len(genes):
             values = solver.problem.genes[genes]
-            refit, _, infinite = unpenalised_fit(self._sets, values, solver.problem.offset, beta)
-            if infinite.any():
-                self.stopped = f"the relaxed refit of the next {len(genes)} genes separates the events"
+            refit = finite_refit(self._sets, values, solver.problem.offset, beta)
+            if refit is None:
+                self.stopped = f"without a penalty, the next model's {len(genes)} genes separate the events"
                 return False
             beta = beta + settings.relax * (refit - beta)
             self.predictor = solver.problem.offset + beta @ values

@@ -47,7 +47,6 @@ class PathSolver:
         # Without a lasso part, no penalty is strong enough to keep the genes at zero.
         self._all_zero_from = self.lam_max if (self._limit >= problem.unit).all() else np.inf
         self._is_tall, self._keep_all = 20 * len(candidates) < len(problem.offset), False
-        self.steps = self.models = 0
         self._new_model(self.lam_max)
 
     def solution(self) -> tuple[Ints, Floats]:
@@ -81,7 +80,6 @@ class PathSolver:
             move = self._model.minimise(beta, self._gradient, lam * terms[0], tolerance / 4 * terms[2])
             self._depth = extrapolate(self._depth if step > 1 else -1, self._history, move, terms[0], beta)
             breach, best, retreats = self._search_line(lam, start, move[2], best)
-            self.steps += 1
             self._wasted_steps += step >= usual_steps
             on_model += 1
             if breach <= tolerance:
@@ -183,7 +181,6 @@ class PathSolver:
 
     def _new_model(self, lam: float) -> None:
         """Drop the members that are far from entering, and take the Hessian at the present point."""
-        self.models += 1
         beta, score, earlier_beta, _ = self._state
         active = (beta != 0) | (self._terms[0] == 0)
         kept = np.flatnonzero(

@@ -31,6 +31,8 @@ def as_table(X: Any) -> pd.DataFrame | np.ndarray:
         return X
     try:
         array = np.ma.filled(X.astype(float), np.nan) if np.ma.isMaskedArray(X) else np.asarray(X)
+    except InputError:
+        raise
     except ValueError as error:
         raise InputError("X must have the same number of values in every row.") from error
     if array.ndim not in (1, 2):
@@ -84,6 +86,18 @@ def _numbers(table: pd.DataFrame | np.ndarray) -> Floats:
         values = frame.to_numpy(dtype=np.float64, na_value=np.nan)
     values = values.astype(np.float64, copy=False)
     return read_only(values if values.flags.forc else values.copy(order="K"))
+
+
+def lenient_numbers(table: pd.DataFrame | np.ndarray) -> Floats:
+    """NaN for whatever is not a finite number."""
+    values = np.asarray(table)
+    if values.dtype.kind not in "biuf":
+        values = (
+            pd.to_numeric(pd.Series(values.ravel()), errors="coerce")
+            .to_numpy(np.float64, na_value=np.nan)
+            .reshape(values.shape)
+        )
+    return np.where(np.isfinite(values), values, np.nan).astype(np.float64, copy=False)
 
 
 def require_finite(matrix: Matrix, allow_missing: bool = False) -> None:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from pcc_stats.arrays import Flags, Floats, Ints
 from pcc_stats.errors import InputError, listing
 from pcc_stats.inputs import options
 from pcc_stats.inputs.patients import Patients
-from pcc_stats.inputs.status import decode_status
+from pcc_stats.inputs.status import decode_status, is_unknown
 
 # R's timefix: times this close, absolutely or relative to the mean time, differ only by rounding.
 SAME_TIME = float(np.sqrt(np.finfo(np.float64).eps))
@@ -49,7 +49,10 @@ class Surv:
     def __init__(self, time: Any, event: Any, *, entry: Any = None, cause: Any = None, competing: Any = None) -> None:
         patients = Patients.of(time=time, event=event, entry=entry)
         times, status = patients.column(time, "time"), patients.complete(event, "event")
+        patients.require(~is_unknown(status), "event is missing", "Fill it in or leave them out.")
         try:
+            if times.dtype.kind == "b":
+                raise InputError("time holds booleans, so time and event look swapped. Call Surv(time, event).")
             follow_up = patients.numbers(times.array, "time")
             happened, competed = decode_status(status, cause, competing)
         except InputError as error:
@@ -86,6 +89,9 @@ class Surv:
         entry = None if self.entry is None else self.entry[rows]
         index = None if self.index is None else self.index[rows]
         return object.__new__(Surv)._fill(self.time[rows], self.event[rows], entry, self.competing[rows], index)
+
+    def __iter__(self) -> NoReturn:
+        raise InputError("A Surv was given where values were expected. Check the order of the arguments.")
 
     def __repr__(self) -> str:
         head = self[:8]

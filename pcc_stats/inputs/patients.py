@@ -124,8 +124,8 @@ class Patients:
         if isinstance(value, pd.DataFrame) and value.shape[1] == 1:
             value = value.iloc[:, 0]
         rows = self.rows(value, name)
-        if getattr(value, "ndim", 1) != 1:
-            raise InputError(f"{name} must hold one value per patient, but its shape is {value.shape}.")
+        if getattr(value, "ndim", 1) != 1 or (isinstance(value, list) and isinstance(value[0], list)):
+            raise InputError(f"{name} must hold one value per patient, but it has more than one dimension.")
         column = pd.Series(value.array if isinstance(value, pd.Series) else value, copy=False)
         return column if rows is None else column.take(rows).reset_index(drop=True)
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from pcc_stats.arrays import Flags, Floats, Ints
 from pcc_stats.errors import InputError
-from pcc_stats.inputs.matrix import Matrix, read_columns, require_genes, select_genes
+from pcc_stats.inputs.matrix import Matrix, lenient_numbers, read_columns, require_genes, select_genes
 from pcc_stats.inputs.patients import Patients, is_resampling
 
 _FEWEST_SAMPLED_GENES, _MOST_SAMPLED_GENES = 5, 200
@@ -61,20 +61,26 @@ class Training:
         """The sampled genes that `X` has, old patients and new, in training standard deviations."""
         genes, centre, spread, old = self._reference
         table, columns = select_genes(X, self.genes, self.named, genes)
-        found = columns >= 0
-        new = read_columns(table, columns[found], allow_missing=True).values
-        return old[:, found], np.nan_to_num((new - centre[found]) / spread[found])
+        found = np.flatnonzero(columns >= 0)
+        # These may be genes that the model does not use, so nothing in them is an error.
+        new = lenient_numbers(
+            table.iloc[:, columns[found]] if isinstance(table, pd.DataFrame) else table[:, columns[found]]
+        )
+        measured = ~np.isnan(new).all(axis=0)
+        found, new = found[measured], new[:, measured]
+        return old[:, found], (new - centre[found]) / spread[found]
 
     def check_scale(self, X: Any) -> None:
         """Refuse data that is shifted or stretched beyond what another case mix explains."""
         if is_resampling():
             return
         old, new = self._standardised(X)
+        new = new[~np.isnan(new).all(axis=1)]
         patients, genes = new.shape
         if not genes:
             return
-        shift = float(np.median(np.abs(new.mean(axis=0))))
-        old_size, new_size = (np.log(np.mean(z**2, axis=1) + 1e-12) / 2 for z in (old, new))
+        shift = float(np.median(np.abs(np.nanmean(new, axis=0))))
+        old_size, new_size = (np.log(np.nanmean(z**2, axis=1) + 1e-12) / 2 for z in (old, new))
         stretch = float(np.median(new_size) - np.median(old_size))
         # The fewer the patients and genes, the more of a difference can be chance or selection.
         chance = 1 / np.sqrt(patients) + 1 / np.sqrt(len(old))
@@ -96,7 +102,7 @@ class Training:
         """Which rows of `X` are training patients, by id or by a near-identical profile."""
         table, _ = select_genes(X, self.genes, self.named, self.sampled)
         old, new = self._standardised(table)
-        seen = np.zeros(len(new), bool)
+        new, seen = np.nan_to_num(new), np.zeros(len(new), bool)
         # Row numbers recur in unrelated tables, so only text ids identify a patient.
         if isinstance(table, pd.DataFrame) and self.patients.ids.dtype.kind not in "iuf":
             seen |= table.index.isin(self.patients.ids)

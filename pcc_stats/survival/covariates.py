@@ -9,7 +9,8 @@ import pandas as pd
 from pcc_stats.arrays import Ints
 from pcc_stats.errors import InputError
 from pcc_stats.inputs import Matrix, Patients, as_matrix
-from pcc_stats.survival.formula import Design, read_frame
+from pcc_stats.survival.design import Design
+from pcc_stats.survival.formula import read_frame
 from pcc_stats.survival.timeline import Timeline
 
 
@@ -44,7 +45,10 @@ def read_model(X: Any, y: Any, data: Any, ties: str, **columns: Any) -> tuple[Ma
         patients = matrix.patients
     cluster = columns.pop("cluster")
     timeline = Timeline.read(patients, y, ties=ties, **columns)
-    return matrix, timeline, None if cluster is None else patients.groups(cluster, "cluster").codes, coding
+    clusters = None if cluster is None else patients.groups(cluster, "cluster").codes
+    if clusters is not None and not clusters.any():
+        raise InputError("cluster puts every patient in one cluster; a robust variance needs many.")
+    return matrix, timeline, clusters, coding
 
 
 def _formula_matrix(coding: Coding, table: pd.DataFrame, ids: pd.Index) -> Matrix:

@@ -83,8 +83,6 @@ def fit_cox(
     with single_threaded_blas:
         columns = Columns.of(matrix, order, timeline.weight)
         null = Objective(sets, columns.values, timeline.offset[order]).at(np.zeros(len(matrix.genes)))
-        if not np.isfinite(null.objective):
-            raise InputError("offset spans too wide a range: it must be on the scale of a log hazard ratio.")
         kept = identifiable(null.information, sets.term_weight.sum())
         null = null.only(kept)
         covariates = columns.values if kept.all() else columns.values[kept]

@@ -1,7 +1,6 @@
 """R-style formulas: `Surv(time, event) ~ age + C(grade) + strata(centre)`."""
 
 import re
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,7 +17,7 @@ from pcc_stats.inputs.matrix import as_table
 _SPECIAL = re.compile(r"(strata|cluster|offset)\(.*\)", re.DOTALL)
 # A name in backticks, or a bare one that is not a function, an attribute, a keyword or inside a string.
 _VARIABLE = re.compile(r"""`([^`]*)`|"[^"]*"|'[^']*'|(?<![\w.])([^\W\d]\w*)\b(?!\s*\(|\s*=[^=])""")
-_QUOTED_OR_DOTTED = re.compile(r"""`[^`]*`|"[^"]*"|'[^']*'|[A-Za-z_]\w*(?:\.\w+)+""")
+_R_SPELLING = re.compile(r"""`[^`]*`|"[^"]*"|'[^']*'|[A-Za-z_]\w*(?:\.\w+)+|\^""")
 
 
 def _surv_in_r_order(*columns: Any, **named: Any) -> Surv:
@@ -31,7 +30,7 @@ def _side_by_side(*columns: Any) -> pd.DataFrame:
     return pd.concat([pd.Series(column) for column in columns], axis=1)
 
 
-def _functions() -> dict[str, Any]:
+def formula_functions() -> dict[str, Any]:
     from formulaic.transforms import TRANSFORMS
 
     specials = {"strata": _side_by_side, "cluster": _side_by_side, "offset": _side_by_side}
@@ -39,7 +38,7 @@ def _functions() -> dict[str, Any]:
 
 
 @contextmanager
-def _explained(table: pd.DataFrame) -> Iterator[None]:
+def explained(table: pd.DataFrame) -> Iterator[None]:
     """Report whatever a formula's own code raises as bad input."""
     try:
         with np.errstate(all="ignore"):
@@ -63,8 +62,8 @@ def _evaluate(factor: Any, table: pd.DataFrame) -> Any:
         if factor.expr not in table:
             raise NameError(f"name '{factor.expr}' is not defined")
         return table[factor.expr]
-    columns = {name: table[name] for name in _columns_of([factor], table)}
-    return stateful_eval(factor.expr, {**_functions(), **columns}, {}, {}, None)
+    columns = {name: table[name] for name in columns_of([factor], table)}
+    return stateful_eval(factor.expr, {**formula_functions(), **columns}, {}, {}, None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,8 +91,10 @@ def read_frame(formula: str, data: Any, **arguments: Any) -> Frame:
     # One table needs no alignment, so its ids may repeat, as they do in start-stop data.
     table = pd.DataFrame(as_table(data)).reset_index(drop=True)
     patients = Patients(data.index, True, "data")
-    quoted = _QUOTED_OR_DOTTED.sub(lambda name: f"`{name[0]}`" if name[0] in table else name[0], formula)
-    with _explained(table):
+    # R's dotted names need backticks, and its power would be Python's exclusive or.
+    spellings = {"^": "**"} | {name: f"`{name}`" for name in table.columns}
+    quoted = _R_SPELLING.sub(lambda found: spellings.get(found[0], found[0]), formula)
+    with explained(table):
         parsed = Formula(quoted, _context={"__formulaic_variables_available__": list(map(str, table.columns))})
         outcome = [factor for term in parsed.lhs for factor in term.factors]
         if len(outcome) != 1 or not outcome[0].expr.startswith("Surv("):
@@ -109,7 +110,7 @@ def read_frame(formula: str, data: Any, **arguments: Any) -> Frame:
                 vectors[name] = patients.table(value, name)
         factors = [factor for term in terms for factor in term.factors]
         factors += [factor for kind in specials.values() for factor in kind]
-        used = pd.concat([table[_columns_of(factors, table)], *vectors.values()], axis=1)
+        used = pd.concat([table[columns_of(factors, table)], *vectors.values()], axis=1)
         complete = used.notna().all(axis=1).to_numpy()
         if not complete.any():
             raise InputError(
@@ -124,7 +125,7 @@ def read_frame(formula: str, data: Any, **arguments: Any) -> Frame:
 
 def _evaluate_outcome(factor: Any, table: pd.DataFrame, ids: pd.Index) -> Surv:
     patients = Patients(ids, True, "data")
-    for name in _columns_of([factor], table):  # `status == 2` would take a missing status for censored
+    for name in columns_of([factor], table):  # `status == 2` would take a missing status for censored
         patients.require(table[name].notna().to_numpy(), f"{name} is missing", "Fill it in or leave them out.")
     return _evaluate(factor, table.set_axis(ids) if ids.is_unique else table).unlabelled()
 
@@ -142,7 +143,7 @@ def _separate(right_side: Any) -> tuple[list[Any], dict[str, list[Any]]]:
     return terms, specials
 
 
-def _columns_of(factors: list[Any], table: pd.DataFrame) -> list[str]:
+def columns_of(factors: list[Any], table: pd.DataFrame) -> list[str]:
     """The columns that factors read. formulaic's own list omits quoted names and the arguments of splines."""
     names = set()
     for factor in factors:
@@ -154,7 +155,7 @@ def _columns_of(factors: list[Any], table: pd.DataFrame) -> list[str]:
 
 
 def evaluate_specials(specials: dict[str, list[Any]], table: pd.DataFrame) -> dict[str, Any]:
-    with _explained(table):
+    with explained(table):
         found = {kind: pd.concat([_evaluate(factor, table) for factor in specials[kind]], axis=1) for kind in specials}
     if "offset" in found:
         found["offset"] = found["offset"].sum(axis=1, skipna=False)
@@ -173,83 +174,7 @@ def read_grouped(y: Any, data: Any, **arguments: Any) -> tuple[Any, dict[str, An
     if unusable := set(frame.specials) - set(arguments):
         raise InputError(f"{listing(sorted(unusable))} terms apply to coxph only.")
     factors = {factor.expr: factor for term in frame.terms for factor in term.factors}
-    with _explained(frame.table):
+    with explained(frame.table):
         values = {name: _evaluate(factor, frame.table) for name, factor in factors.items()}
     group = pd.DataFrame({name: getattr(value, "__wrapped__", value) for name, value in values.items()})
     return frame.y, {**frame.columns, "group": group if values else None}, frame.n_dropped
-
-
-@dataclass(frozen=True, eq=False)
-class Design:
-    """How a table becomes numeric columns, with categories coded against their first level."""
-
-    spec: Any
-    unused_levels: list[str]
-
-    @classmethod
-    def learn(cls, terms: list[Any] | None, table: pd.DataFrame) -> "Design":
-        """For a formula's `terms` or, given None, for every column of the table."""
-        from formulaic import Formula
-        from formulaic.parser.types import Factor, Term
-
-        table = table.rename(columns=str)
-        if terms is None:
-            terms = [Term([Factor(name, eval_method="lookup")]) for name in table.columns]
-        factors, unused = [factor for term in terms for factor in term.factors], []
-        for name in _columns_of(factors, table):
-            _refuse_misread(table[name])
-            if isinstance(table[name].dtype, pd.CategoricalDtype):
-                counts = table[name].value_counts(sort=False)
-                unused += [f"{name}={level}" for level in counts.index[counts == 0]]
-        # The intercept makes each category drop its reference level; the baseline hazard absorbs it.
-        formula = Formula([Term([Factor("1", eval_method="literal")]), *terms])
-        return cls(_encode(formula, factors, table).model_spec, unused)
-
-    def encode(self, table: Any, argument: str = "X") -> pd.DataFrame:
-        if isinstance(table, pd.Series):
-            table = table.to_frame().T.infer_objects()
-        if not isinstance(table, pd.DataFrame):
-            raise InputError("This model reads its covariates by name, so new data must be a DataFrame.")
-        table = table.rename(columns=str)
-        factors = list(self.spec.factors)
-        for name in _columns_of(factors, table):
-            problem = f"{name} is missing in {argument}"
-            Patients(table.index, True, argument).require(
-                table[name].notna().to_numpy(), problem, "Fill it in or leave them out."
-            )
-        return pd.DataFrame(_encode(self.spec, factors, table)).iloc[:, 1:].set_axis(table.index)
-
-    @property
-    def term_columns(self) -> dict[str, list[int]]:
-        return {str(term): [i - 1 for i in at] for term, at in self.spec.term_indices.items() if term.degree}
-
-
-def _encode(formula: Any, factors: list[Any], table: pd.DataFrame) -> Any:
-    from formulaic.errors import DataMismatchWarning
-
-    used = table[_columns_of(factors, table)].reset_index(drop=True).infer_objects()
-    text = [name for name, dtype in used.dtypes.items() if isinstance(dtype, pd.StringDtype)]
-    for name in used.select_dtypes("category"):
-        used[name] = used[name].cat.remove_unused_categories()
-    with _explained(table), warnings.catch_warnings():
-        warnings.simplefilter("error", DataMismatchWarning)  # a level not seen in training
-        return formula.get_model_matrix(used.astype(dict.fromkeys(text, object)), _functions(), na_action="ignore")
-
-
-def _refuse_misread(column: pd.Series) -> None:
-    """Text that is really ids, or numbers with a stray word, would become one term per value."""
-    if column.dtype.kind in "mM":
-        raise InputError(f"{column.name} holds dates or durations. Convert it to a number, such as years.")
-    if column.dtype.kind in "biuf" or isinstance(column.dtype, pd.CategoricalDtype):
-        return
-    values = pd.Series(column.unique()).infer_objects()
-    if values.dtype.kind in "biuf" or len(values) <= 10:
-        return
-    words = values[pd.to_numeric(values, errors="coerce").isna()]
-    if len(words) < len(values) / 2:
-        stray = f", because of {listing(map(repr, words))}" if len(words) else ""
-        raise InputError(f"{column.name} holds numbers as text{stray}. Convert it with pd.to_numeric.")
-    if len(values) > len(column) / 2:
-        raise InputError(
-            f"{column.name} is text with {len(values):,} different values. If it holds ids, make it the index."
-        )

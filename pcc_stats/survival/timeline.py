@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from pcc_stats.arrays import Flags, Floats, Ints
+from pcc_stats.errors import InputError
 from pcc_stats.inputs import Groups, Patients, Surv, as_surv, options
-from pcc_stats.kernels.risk_sets import RiskSets
+from pcc_stats.kernels.risk_sets import RiskSets, blank_likelihood, log_likelihood
 from pcc_stats.survival.counts import Cells, kaplan_meier
 
 
@@ -26,13 +27,18 @@ class Timeline:
 
     @classmethod
     def read(cls, patients: Patients, y: Any, *, strata: Any, weights: Any, offset: Any, ties: str) -> "Timeline":
-        return cls(
+        timeline = cls(
             as_surv(y, patients),
             patients.groups(strata, "strata"),
             patients.weights(weights),
             patients.offset(offset),
             options.choice(ties, "ties", ["efron", "breslow"]),
         )
+        if offset is not None:
+            sets = timeline.sets
+            if log_likelihood(sets, timeline.offset[timeline.order], blank_likelihood(sets)) == -np.inf:
+                raise InputError("offset spans too wide a range: it must be on the scale of a log hazard ratio.")
+        return timeline
 
     def _key(self, rank: Ints) -> Ints:
         """Increases with the stratum and, within it, as time decreases."""

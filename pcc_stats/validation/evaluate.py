@@ -16,7 +16,7 @@ from pcc_stats.survival.concordance import harrell
 from pcc_stats.survival.covariates import Coding
 from pcc_stats.survival.coxph import fit_cox
 from pcc_stats.survival.coxph_fit import CoxPH
-from pcc_stats.survival.formula import Design
+from pcc_stats.survival.design import Design
 from pcc_stats.survival.inference import z_value
 from pcc_stats.survival.survdiff import Survdiff, log_rank
 from pcc_stats.survival.survfit import Survfit, survfit

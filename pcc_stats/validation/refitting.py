@@ -14,7 +14,7 @@ from pcc_stats.errors import InputError
 from pcc_stats.inputs import Patients, Surv, as_surv
 from pcc_stats.inputs.matrix import table_and_patients
 from pcc_stats.inputs.patients import resampling
-from pcc_stats.models import Learner, Model, cut_of, median_cut, scores_of, train
+from pcc_stats.models import Learner, Model, classes_of, cut_of, median_cut, scores_of, train
 from pcc_stats.parallel import map_resamples
 from pcc_stats.resampling import make_folds
 from pcc_stats.validation.truth import Truth
@@ -80,10 +80,11 @@ class Data:
         }
         with resampling():
             fit = train(learner, self.X[rows], self.y[rows], **context)
-        if truth is not None and truth.y is None and getattr(fit, "classes", (None,))[0] == truth.labels.classes[1]:
+        classes = classes_of(fit)
+        if truth is not None and truth.y is None and classes[:1] == [truth.labels.classes[1]]:
             raise InputError(
-                f"The learner takes {fit.classes[1]!r} for the positive class, but its scores would be judged with "
-                f"{fit.classes[0]!r} as positive. Give both the same positive=."
+                f"The learner takes {classes[1]!r} for the positive class, but its scores would be judged with "
+                f"{classes[0]!r} as positive. Give both the same positive=."
             )
         return fit
 

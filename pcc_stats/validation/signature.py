@@ -73,6 +73,7 @@ class Signature(Wrapper):
             horizon=self.horizon,
             threshold=self.threshold,
             threshold_from=self.threshold_from,
+            target_sensitivity=self.target_sensitivity,
             sensitivity=self.sensitivity.estimate,
             specificity=self.specificity.estimate,
             seed=self.seed,

@@ -8,7 +8,7 @@ import pandas as pd
 from pcc_stats.errors import InputError, listing
 from pcc_stats.inputs import Patients, Surv, as_surv
 from pcc_stats.inputs.matrix import as_table, table_and_patients
-from pcc_stats.models import Model, cut_of, median_cut, scores_of
+from pcc_stats.models import Model, classes_of, cut_of, median_cut, scores_of
 from pcc_stats.results import record
 from pcc_stats.validation.evaluate import Evaluation, Judge, read_threshold
 
@@ -62,7 +62,7 @@ def validate(
         horizon = getattr(model, "horizon", None) if horizon is None else horizon
     else:
         y = patients.complete(y, "labels").to_numpy()
-        trained_on = list(getattr(model, "classes", []))
+        trained_on = classes_of(model)
         if positive is None and set(trained_on) == set(y.tolist()):
             positive = trained_on[1]
     scores = scores_of(model, table, **predict_options)

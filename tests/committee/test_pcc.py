@@ -130,6 +130,12 @@ def test_an_explanation_adds_up_to_the_score(train, new, options):
     assert voters["distance"].is_monotonic_increasing
 
 
+def test_a_signature_of_a_pipeline_explains_from_raw_data(train, new):
+    model = ps.signature(ps.pipeline(ps.top_variance(30), ps.zscore_patients(), ps.pcc), train.X, train.y, horizon=5)
+    assert model.explain(new.X[:1]).score == pytest.approx(model.predict(new.X[:1]).item())
+    assert model.clusters(2).tidy()["cluster"].nunique() == 2
+
+
 def test_clusters_recover_subtypes_and_their_own_genes():
     random, subtype = np.random.default_rng(0), np.repeat([0, 1], 100)
     X = random.normal(size=(200, 30))

@@ -18,6 +18,7 @@ def two_classes(n, p, seed):
 def assert_equals_libsvm(fit, reference, scaled, X):
     objective = np.abs(reference.dual_coef_).sum() - (reference.coef_**2).sum() / 2
     assert fit.dual_objective == pytest.approx(objective, rel=1e-7)
+    assert fit.alpha.sum() == pytest.approx(np.abs(reference.dual_coef_).sum(), rel=1e-4)
     # libsvm holds its kernel in single precision.
     np.testing.assert_allclose(fit.predict(X), reference.decision_function(scaled), atol=1e-3)
 

@@ -72,6 +72,14 @@ def test_no_penalty_is_coxph(train):
     np.testing.assert_allclose(ps.coxnet(X, train.y, lam=0).coef, ps.coxph(X, train.y).coef, atol=1e-6)
 
 
+def test_what_has_no_finite_fit_is_refused(train):
+    with pytest.raises(ps.InputError, match="separate the events"):
+        ps.coxnet(train.X[:30], train.y[:30], lam=0)
+    for function in (ps.coxnet, ps.coxboost):
+        with pytest.raises(ps.InputError, match="separated by the unpenalised safe"):
+            function(train.X.assign(safe=~train.y.event), train.y, unpenalized="safe")
+
+
 def test_a_path_into_separation_stops_and_says_why():
     cohort = ps.datasets.simulate(60, 200, censoring=0, seed=4)
     fit = ps.coxnet(cohort.X, cohort.y, lam_min_ratio=1e-9)

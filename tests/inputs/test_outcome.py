@@ -51,6 +51,8 @@ def test_a_misspelt_cause_is_refused():
         ([np.nan, 2, 3, 4], [1, 0, 1, 0], "time is missing for patients ann"),
         (["1", "2", ">3", "4"], [1, 0, 1, 0], "finite number for patients cat"),
         ([1, 2, 3, 4], [1, 0, 1, None], "event is missing for patients dot"),
+        ([1, 2, 3, 4], ["dead", " ", "N/A", "alive"], "event is missing for patients bea, cat"),
+        ([True, False, True, True], [1, 2, 2, 1], "swapped"),
         ([1, 0, 1, 0], [1.5, 2.5, 3, 4], "swapped.*patients ann"),
         (pd.to_timedelta([1, 2, 3, 4], "D"), [1, 0, 1, 0], "durations"),
     ],
@@ -58,6 +60,12 @@ def test_a_misspelt_cause_is_refused():
 def test_bad_outcomes_name_the_patients(time, status, message):
     with pytest.raises(ps.InputError, match=message):
         ps.Surv(pd.Series(time, IDS), pd.Series(status, IDS))
+
+
+@pytest.mark.parametrize("function", [ps.coxph, ps.concordance, ps.evaluate])
+def test_an_outcome_given_first_is_explained(function):
+    with pytest.raises(ps.InputError, match="order of the arguments"):
+        function(ps.Surv([1, 2, 3], [1, 1, 0]), [3, 1, 2])
 
 
 def test_entry_must_precede_time():

@@ -32,6 +32,13 @@ def test_patients_shared_by_two_published_cohorts_are_found():
     assert not seen[~in_both].any()
 
 
+@pytest.mark.parametrize("filler", [np.nan, -np.inf, "absent"])
+def test_genes_that_the_model_does_not_use_may_hold_anything(train, new, filler):
+    fit = ps.coxboost(train.X, train.y, 20)
+    X = new.X.assign(**dict.fromkeys(new.X.columns.difference(fit.genes), filler))
+    np.testing.assert_allclose(ps.validate(fit, X, new.y).scores, fit.predict(new.X))
+
+
 def test_a_made_up_patient_is_accepted(train):
     fit = ps.coxboost(train.X, train.y)
     assert fit.predict(train.X.mean()).item() == pytest.approx(0, abs=1e-12)

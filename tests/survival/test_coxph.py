@@ -39,6 +39,11 @@ class TestFormula:
         np.testing.assert_allclose(fit.coef, expected)
         np.testing.assert_allclose(fit.predict(renamed[::-1])[::-1], fit.linear_predictors)
 
+    def test_a_caret_is_a_power(self, clinical):
+        clinical = clinical.astype({"age": int})
+        squared = ps.coxph("Surv(time, event) ~ squared", data=clinical.assign(squared=clinical["age"] ** 2))
+        assert ps.coxph("Surv(time, event) ~ I(age^2)", data=clinical).loglik == pytest.approx(squared.loglik)
+
     def test_a_dot_is_every_other_column(self, clinical):
         fit = ps.coxph("Surv(time, event) ~ .", data=clinical[["time", "event", "age", "marker"]])
         assert fit.coef.index.tolist() == ["age", "marker"]
@@ -66,6 +71,8 @@ class TestFormula:
             ("Surv(time, event) ~ age:strata(subtype)", "interaction"),
             ("Surv(time, event) ~ log(marker)", "missing values"),
             ("Surv(event, time) ~ age", "swapped"),
+            ("Surv(time, event) ~ age + cluster(age > 0)", "one cluster"),
+            ("Surv(time, event) ~ marker + offset(age * 1000)", "too wide a range"),
         ],
     )
     def test_mistakes_are_named(self, clinical, formula, message):

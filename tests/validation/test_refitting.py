@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
 
 import pcc_stats as ps
 
@@ -144,6 +144,14 @@ class TestCrossValidate:
         with pytest.raises(ps.InputError, match="same positive="):
             ps.cross_validate(partial(ps.svm, positive="early"), train.X, labels)
         assert ps.cross_validate(ps.svm, train.X, labels, positive="early").metrics["auc"] > 0.55
+
+    def test_a_scikit_learn_classifier_is_judged_by_its_scores(self, train):
+        result = ps.cross_validate(lambda X, y: LogisticRegression().fit(X, y), train.X, train.y.time < 4, folds=3)
+        assert result.raw_scores.nunique() == 150
+        with pytest.raises(ps.InputError, match="same positive="):  # it sorts "low" after "high"
+            ps.cross_validate(
+                lambda X, y: LogisticRegression().fit(X, y), train.X, np.where(train.y.time < 4, "high", "low")
+            )
 
     def test_imputation_in_a_pipeline(self, train):
         X = train.X.mask(np.random.default_rng(0).random((150, 80)) < 0.02)
