@@ -179,11 +179,9 @@ def random_forest(
 
     common, values, patients = read_classes(X, labels, horizon, positive)
     # Trees work in single precision and take values within 1e-7 for equal, so the units must not be extreme.
-    centre, spread, by_id = (
-        values.mean(axis=0),
-        np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1),
-        patients.ids.argsort(),
-    )
+    centre = values.mean(axis=0)
+    spread = np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1)
+    by_id = patients.ids.argsort()
     model = RandomForestClassifier(
         options.count(size, "size"), random_state=options.count(seed, "seed", 0), n_jobs=thread_count(n_jobs), **forest
     )

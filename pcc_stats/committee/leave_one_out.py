@@ -28,10 +28,8 @@ def leave_one_out(fit: Committee, values: Floats, sizes: Ints, n_jobs: int | Non
         dropped = np.argsort(spare_neighbours == patient, axis=1, kind="stable")[:, : settings.k]
         neighbours = np.take_along_axis(spare_neighbours, dropped, axis=1)
         neighbours[patient] = patient
-        walker, own_scaling = (
-            Walker(adjacency(neighbours, settings.symmetric), settings.restart),
-            scaling.without(patient),
-        )
+        walker = Walker(adjacency(neighbours, settings.symmetric), settings.restart)
+        own_scaling = scaling.without(patient)
         distances = fit._ranking.of(scaling.values[[patient]])
         order = np.argsort(distances[0], kind="stable")
         order = order[order != patient]
@@ -46,10 +44,8 @@ def leave_one_out(fit: Committee, values: Floats, sizes: Ints, n_jobs: int | Non
             owners = order[block]
             near = Neighbourhoods.of(owners, walker.walk(owners, settings.limits[-1]), settings.limits)
             same = (near.digests(marks) == digests[owners]) & (own_scaling is scaling)
-            models, reused = (
-                Candidates.blank(owners, settings, scaling.width),
-                (owners[same.nonzero()[0]], same.nonzero()[1]),
-            )
+            models = Candidates.blank(owners, settings, scaling.width)
+            reused = (owners[same.nonzero()[0]], same.nonzero()[1])
             models.table[same], models.weights[same] = whole.table[reused], whole.weights[reused]
             models.train(near, ~same, sign, own_scaling, settings.C, 1)
             found.table[block], found.weights[block, :, 0] = models.table, models.weights @ features

@@ -128,10 +128,8 @@ class Committee(Ensemble):
             raise InputError(f"explain takes one patient, such as X.loc[[id]], but X has {len(matrix.patients):,}.")
         distances, means = self._ranking.of(matrix.values), self._ranking.euclidean.centre
         seats = pool.seats(distances, self.size)
-        votes, say = (
-            pool.votes(seats, self._scaling.features(matrix.values))[0],
-            pool.say(seats, distances, self.settings.weighting)[0],
-        )
+        votes = pool.votes(seats, self._scaling.features(matrix.values))[0]
+        say = pool.say(seats, distances, self.settings.weighting)[0]
         seats, say = seats[0], say / say.sum()
         table, weights = pool.table[pool.rows[seats]], pool.weights[pool.rows[seats]]
         pull = say * table[:, committee.PLATT_SLOPE]
@@ -245,10 +243,8 @@ def pcc(
         distances, owners = Distances.to(values), np.arange(len(values))
         graph = graph_of(patients.ids, nearest_neighbours(values, distances, k, n_jobs), symmetric)
         walk = Walker(graph.adjacency, restart).walk_from_all(settings.limits[-1], n_jobs)
-        near, scaled = (
-            Neighbourhoods.of(owners, walk, settings.limits),
-            Scaling.of(values, distances, settings.scaling == "shared"),
-        )
+        near = Neighbourhoods.of(owners, walk, settings.limits)
+        scaled = Scaling.of(values, distances, settings.scaling == "shared")
         candidates = Candidates.blank(owners, settings, scaled.width)
         candidates.train(near, np.ones(near.sizes.shape, bool), common["labels"].sign, scaled, settings.C, n_jobs)
     fit = Committee(

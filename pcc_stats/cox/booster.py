@@ -79,8 +79,8 @@ class Booster:
         self._damping = self._penalty if "pscore" in settings.criterion else self._score_damping
 
         self.predictor, self.loglik = study.offset, np.nan
-        self._at, self._scratch = (blank_likelihood(sample.sets), (np.empty(rows), np.empty(len(sample.sets.share))))
-        self._screen, self._limit, self._floor = (blank_screen(study.norm, rows), np.empty(genes), np.zeros(genes))
+        self._at, self._scratch = blank_likelihood(sample.sets), (np.empty(rows), np.empty(len(sample.sets.share)))
+        self._screen, self._limit, self._floor = blank_screen(study.norm, rows), np.empty(genes), np.zeros(genes)
         self._selected = np.empty(0, np.int64)
         self._first_criteria = np.empty(0)
         self.updates: list[tuple[int, float]] = []  # per step, the gene and its change; -1 for none

@@ -127,10 +127,8 @@ def boost(study: Study, settings: Settings, steps: int) -> CoxBoost:
             booster.step()
             loglik.append(booster.loglik)
             advance(1)
-    genes, changes = (
-        np.array([gene for gene, _ in booster.updates], np.int64),
-        np.array([c for _, c in booster.updates]),
-    )
+    genes = np.array([gene for gene, _ in booster.updates], np.int64)
+    changes = np.array([c for _, c in booster.updates])
     by_entry = pd.unique(np.append(booster.mandatory, genes[genes >= 0]))
     used, columns, moved = np.sort(by_entry), study.columns, np.flatnonzero(genes >= 0)
     betas = np.zeros((steps + 1, len(used)))

@@ -107,7 +107,7 @@ class Path:
             return False
         settings, solver = self.settings, self._solver
         if not solver.solve(float(self.lam[len(self.solutions)])):
-            self.stopped, self.failed = ("weaker penalties separate the events beyond numerical precision", True)
+            self.stopped, self.failed = "weaker penalties separate the events beyond numerical precision", True
             return False
         (genes, beta), loglik = solver.solution(), solver.loglik
         if settings.max_genes and not self._is_fold and np.count_nonzero(settings.factor[genes]) > settings.max_genes:

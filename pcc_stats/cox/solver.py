@@ -25,6 +25,10 @@ _WIDEST_STAGE = 0.85
 _NEARLY = 0.98
 # With this many genes per patient in the model, it is cheaper to solve for the patients.
 _WIDE = 2.0
+_MOST_HALVINGS = 20
+# The rows of the working set's state: at the present point, and at the solution before it.
+_BETA, _SCORE, _EARLIER_BETA, _EARLIER_SCORE = range(4)
+_PRESENT, _EARLIER = slice(0, 2), slice(2, 4)
 
 
 class PathSolver:
@@ -38,7 +42,7 @@ class PathSolver:
         self._terms_of_all = np.array([problem.lasso, problem.ridge, problem.unit])
         self._set_members(free, np.array([beta, beta, beta, beta]))
         self._evaluate()
-        self._state[3], self._earlier_residual = self._state[1], self._now.residual.copy()
+        self._state[_EARLIER_SCORE], self._earlier_residual = self._state[_SCORE], self._now.residual.copy()
 
         candidates, scores = self._outsiders(self._now.residual, 0.0)
         self._lam = self._earlier_lam = self.lam_max = float(
@@ -51,8 +55,8 @@ class PathSolver:
 
     def solution(self) -> tuple[Ints, Floats]:
         """The genes in the model and their standardised coefficients."""
-        used = self._state[0].nonzero()[0]
-        return self._members[used], self._state[0, used]
+        used = self._state[_BETA].nonzero()[0]
+        return self._members[used], self._state[_BETA, used]
 
     def solve(self, lam: float) -> bool:
         """Move to a weaker penalty. Returns whether the optimality conditions were met."""
@@ -74,11 +78,12 @@ class PathSolver:
         residual = self._guess(lam)
         self._admit(lam, residual, *self._outsiders(residual, _NEARLY * lam))
         self._assess(lam)
-        start, usual_steps, on_model = self._state[2], 2 if self._is_tall else 3, 0
+        start, usual_steps, on_model = self._state[_EARLIER_BETA], 2 if self._is_tall else 3, 0
         for step in range(_MOST_STEPS):
-            terms, beta = self._terms, self._state[0]
-            move = self._model.minimise(beta, self._gradient, lam * terms[0], tolerance / 4 * terms[2])
-            self._depth = extrapolate(self._depth if step > 1 else -1, self._history, move, terms[0], beta)
+            lasso, unit, beta = self._terms[0], self._terms[2], self._state[_BETA]
+            move = self._model.minimise(beta, self._gradient, lam * lasso, tolerance / 4 * unit)
+            # The first step starts from a guess, so it is no guide to later ones.
+            self._depth = extrapolate(self._depth if step > 1 else -1, self._history, move, lasso, beta)
             breach, best, retreats = self._search_line(lam, start, move[2], best)
             self._wasted_steps += step >= usual_steps
             on_model += 1
@@ -89,17 +94,17 @@ class PathSolver:
                 self._admit(lam, self._now.residual, entering, scores)
                 self._assess(lam)
             elif retreats > 3 or on_model > min(8 + self._model.cost_in_steps, 25):
-                if on_model == 1 and step and retreats > 20:
+                if on_model == 1 and step and retreats > _MOST_HALVINGS:
                     return False  # not even a fresh model finds a way down
                 self._new_model(lam)
                 self._assess(lam)
                 on_model = 0
-            start = self._state[0].copy()
+            start = self._state[_BETA].copy()
         return False
 
     def _rounding_error(self) -> float:
         """About the most that storing the genes in single precision moves a score."""
-        residual, expected, beta = self._now.residual, self._now.expected, self._state[0]
+        residual, expected, beta = self._now.residual, self._now.expected, self._state[_BETA]
         return 1e-7 * (math.sqrt(residual @ residual) + math.sqrt((expected @ expected) * (beta @ beta)))
 
     def _guess(self, lam: float) -> Floats:
@@ -110,33 +115,37 @@ class PathSolver:
         stride = self._earlier_lam - self._lam
         reach = min((self._lam - lam) / stride, 2.0) if stride > 0 and lam < self._lam else 0.0
         self._earlier_lam, self._lam = self._lam, lam
-        present, earlier, residual = self._state[:2].copy(), self._earlier_residual, self._now.residual.copy()
-        self._state[:2] += reach * (present - self._state[2:])
-        self._state[2:], self._earlier_residual = present, residual
+        present, earlier, residual = self._state[_PRESENT].copy(), self._earlier_residual, self._now.residual.copy()
+        self._state[_PRESENT] += reach * (present - self._state[_EARLIER])
+        self._state[_EARLIER], self._earlier_residual = present, residual
         return residual if self._keep_all else residual + reach * (residual - earlier)
 
     def _search_line(self, lam: float, start: Floats, target: Floats, best: float) -> tuple[float, float, int]:
         """Short of a decrease, fall back to the model's own step, then to ever less of it, then to none."""
-        for retreats in range(0 if self._depth > 0 else 1, 23):
+        for retreats in range(0 if self._depth > 0 else 1, _MOST_HALVINGS + 3):
             self._evaluate()
             breach, penalty = self._assess(lam)
-            if penalty - self.loglik <= best + 1e-12 * abs(best) or retreats == 22:
+            if penalty - self.loglik <= best + 1e-12 * abs(best) or retreats > _MOST_HALVINGS + 1:
                 break
-            self._state[0], self._depth = start + (retreats < 21) * 0.5**retreats * (target - start), -1
+            length = 0.5**retreats if retreats <= _MOST_HALVINGS else 0.0
+            self._state[_BETA], self._depth = start + length * (target - start), -1
         return breach, penalty - self.loglik, retreats
 
     def _evaluate(self) -> None:
         problem = self.problem
-        self.predictor = problem.combine(self._members, self._state[0])
+        self.predictor = problem.combine(self._members, self._state[_BETA])
         self.predictor += problem.offset
         self.loglik = log_likelihood(problem.sets, self.predictor, self._now)
-        self._state[1] = problem.products(self._members, self._now.residual[None])
+        self._state[_SCORE] = problem.products(self._members, self._now.residual[None])
 
     def _assess(self, lam: float) -> tuple[float, float]:
-        return assess(lam, self._state[0], self._state[1], self._terms, self._gradient)
+        return assess(lam, self._state[_BETA], self._state[_SCORE], self._terms, self._gradient)
 
     def _outsiders(self, residual: Floats, factor: float) -> tuple[Ints, Floats]:
-        """The genes outside the working set whose score exceeds `factor` × their lasso weight, and the scores."""
+        """The genes outside the working set whose score exceeds `factor` × their lasso weight, and the scores.
+
+        A negative factor gives them all.
+        """
         screen = self._screen
         genes = screen.found[: doubtful(residual, self._limit, factor, screen) if self._any_outside else 0]
         if not len(genes):
@@ -157,7 +166,7 @@ class PathSolver:
             urgent = np.argsort(self._limit[genes] / np.abs(scores), kind="stable")[:most]
             genes, scores = genes[urgent], scores[urgent]
         self._join(genes, scores)
-        size = int(np.count_nonzero(self._state[0])) + len(genes)
+        size = int(np.count_nonzero(self._state[_BETA])) + len(genes)
         if self._keep_all or (isinstance(self._model, GeneSpace) and self._is_wide(size)):
             self._new_model(lam)
         else:
@@ -168,11 +177,10 @@ class PathSolver:
 
     def _join(self, genes: Ints, scores: Floats) -> None:
         state = np.zeros((4, len(genes)))
-        state[1], state[3] = scores, self.problem.products(genes, self._earlier_residual[None])
+        state[_SCORE], state[_EARLIER_SCORE] = scores, self.problem.products(genes, self._earlier_residual[None])
         self._set_members(np.concatenate([self._members, genes]), np.concatenate([self._state, state], axis=1))
 
     def _set_members(self, members: Ints, state: Floats) -> None:
-        """The rows of `state` are the coefficients and scores now, and those of the solution before."""
         self._members, self._state, self._terms = members, state, self._terms_of_all.take(members, axis=1)
         self._limit = self.problem.lasso.copy()  # infinite for members, which need no screening
         self._limit[members] = np.inf

@@ -47,7 +47,7 @@ def simulate(
     if options.count(subtypes, "subtypes") > len(ascii_uppercase):
         raise InputError(f"subtypes must be at most {len(ascii_uppercase)}, not {subtypes}.")
     causal_count = min(options.count(informative, "informative", 0), p)
-    effect, shift = (options.number(effect, "effect", 0, 10), options.number(platform_shift, "platform_shift", 0))
+    effect, shift = options.number(effect, "effect", 0, 10), options.number(platform_shift, "platform_shift", 0)
     specific = options.number(subtype_specific, "subtype_specific", 0, 1)
     correlation = options.number(correlation, "correlation", 0, 1, "[)")
     censoring = options.number(censoring, "censoring", 0, 1, "[)")

@@ -55,10 +55,8 @@ def strongest(
         if screened:
             for gene in range(len(limit)):
                 limit[gene] = math.sqrt(floor[gene] + damping[gene])
-            candidates, count = (
-                screen.found,
-                doubtful(at.residual, limit, math.sqrt(best) * (1 - 1e-9), screen),
-            )
+            candidates = screen.found
+            count = doubtful(at.residual, limit, math.sqrt(best) * (1 - 1e-9), screen)
         for place in range(count):
             gene = candidates[place]
             score = dot(genes[gene], at.residual)

@@ -57,11 +57,9 @@ def mutual_information(states: Words, other: Words, x_log_x: Floats, bits: Float
             high, low = high + _ones(up), low + _ones(down)
             high_high, high_low = high_high + _ones(up & other[0, word]), high_low + _ones(up & other[1, word])
             low_high, low_low = low_high + _ones(down & other[0, word]), low_low + _ones(down & other[1, word])
-        middle, middle_high, middle_low = (
-            n - high - low,
-            other_high - high_high - low_high,
-            other_low - high_low - low_low,
-        )
+        middle = n - high - low
+        middle_high = other_high - high_high - low_high
+        middle_low = other_low - high_low - low_low
         total = shared
         for count, with_high, with_low in (
             (high, high_high, high_low),

@@ -46,7 +46,7 @@ def platt(decisions: Floats, labels: Floats, tolerance: float) -> tuple[float, f
             variance = chance * (1.0 - chance)
             slope_score += (target - chance) * value
             level_score += target - chance
-            slopes, both, levels = (slopes + variance * value * value, both + variance * value, levels + variance)
+            slopes, both, levels = slopes + variance * value * value, both + variance * value, levels + variance
         if loss > best + 1e-12 * size:
             slope_step, level_step = slope_step / 2, level_step / 2
             slope, level = slope - slope_step, level - level_step

@@ -108,12 +108,10 @@ def log_likelihood(sets: RiskSets, predictor: Floats, at: Likelihood) -> float:
     value = 0.0
     for stratum in range(len(bounds) - 1):
         first, last = bounds[stratum], bounds[stratum + 1]
-        scores, weights, events, risks = (
-            predictor[first:last],
-            sets.weight[first:last],
-            sets.event_weight[first:last],
-            risk[first:last],
-        )
+        scores = predictor[first:last]
+        weights = sets.weight[first:last]
+        events = sets.event_weight[first:last]
+        risks = risk[first:last]
         highest = -1e300
         for row in range(len(scores)):
             if scores[row] > highest and weights[row] > 0.0:

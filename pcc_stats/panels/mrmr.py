@@ -31,10 +31,8 @@ class Ranker:
 
     @classmethod
     def of(cls, matrix: Matrix, labels: Labels, threshold: float, form: str, n_jobs: int | None) -> "Ranker":
-        threshold, form = (
-            options.number(threshold, "threshold", 0),
-            options.choice(form, "form", ["difference", "quotient"]),
-        )
+        threshold = options.number(threshold, "threshold", 0)
+        form = options.choice(form, "form", ["difference", "quotient"])
         n = len(matrix.patients)
         return cls(Columns.of(matrix, np.arange(n), np.ones(n), n_jobs=n_jobs).values, labels.positive, threshold, form)
 

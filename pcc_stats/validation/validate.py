@@ -75,10 +75,8 @@ def validate(
         )
     cut, remarks = cut_of(model) if threshold is None else read_threshold(threshold), []
     if cut is None:
-        cut, remarks = (
-            median_cut(scores[new]),
-            ["The model has no threshold, so the scores were cut at their median."],
-        )
+        cut = median_cut(scores[new])
+        remarks = ["The model has no threshold, so the scores were cut at their median."]
     elif cut == np.inf:
         remarks = ["The model is empty: it gives every patient one score."]
     if adjust is not None:
