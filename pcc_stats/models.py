@@ -66,7 +66,7 @@ class Wrapper(Model):
 
     @property
     def scores_are_probabilities(self) -> bool:
-        return isinstance(self.fit, Model) and self.fit.scores_are_probabilities
+        return gives_probabilities(self.fit)
 
     @property
     def classes(self) -> tuple[Any, ...]:
@@ -142,6 +142,10 @@ def train(learner: Learner, X: Any, y: Any, **context: Any) -> Any:
 def classes_of(fit: Any) -> list[Any]:
     """The labels that a fit scores low and high; empty if it is no classifier."""
     return list(getattr(fit, "classes", getattr(fit, "classes_", [])))
+
+
+def gives_probabilities(fit: Any) -> bool:
+    return isinstance(fit, Model) and fit.scores_are_probabilities
 
 
 def cut_of(fit: Any) -> float | None:

@@ -21,7 +21,7 @@ def make_folds(
     """
     random = options.generator(seed)
     repeats = options.count(repeats, "repeats")
-    units = _units(patients, groups)
+    units = patients.ranks if groups is None else patients.groups(groups, "groups").codes
     if isinstance(folds, Integral):
         count = options.count(folds, "folds", 2)
         if count > units.max() + 1:
@@ -38,13 +38,6 @@ def make_folds(
     for name, members in kinds.items():
         _require_in_training(assigned, name, members)
     return assigned
-
-
-def _units(patients: Patients, groups: Any) -> Ints:
-    """What is dealt to folds, numbered by id, so that the order of the rows does not matter."""
-    if groups is not None:
-        return patients.groups(groups, "groups").codes
-    return patients.ids.factorize(sort=True, use_na_sentinel=False)[0].astype(np.int64)
 
 
 def deal_folds(units: Ints, kinds: list[Flags], count: int, random: np.random.Generator) -> Ints:

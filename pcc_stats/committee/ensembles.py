@@ -83,7 +83,7 @@ def bagging(
 ) -> SVMEnsemble:
     """The mean probability from `size` SVMs, each on a bootstrap sample. The rest is as in `svm`."""
     common, values, patients = read_classes(X, labels, horizon, positive)
-    random, by_id = options.generator(seed), patients.ids.argsort()
+    random, by_id = options.generator(seed), patients.ranks.argsort()
     samples = [by_id[random.integers(len(values), size=len(values))] for _ in range(options.count(size, "size"))]
     return _averaged("bagging", common, values, samples, C, seed, n_jobs)
 
@@ -103,8 +103,7 @@ def dagging(
     common, values, patients = read_classes(X, labels, horizon, positive)
     if options.count(size, "size") > len(values):
         raise InputError(f"size={size} parts need as many patients, but there are {len(values)}.")
-    units = patients.ids.argsort().argsort()
-    parts = deal_folds(units, [common["labels"].sign > 0], size, options.generator(seed))
+    parts = deal_folds(patients.ranks, [common["labels"].sign > 0], size, options.generator(seed))
     return _averaged(
         "dagging", common, values, [np.flatnonzero(parts == part) for part in range(size)], C, seed, n_jobs
     )
@@ -181,7 +180,7 @@ def random_forest(
     # Trees work in single precision and take values within 1e-7 for equal, so the units must not be extreme.
     centre = values.mean(axis=0)
     spread = np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1)
-    by_id = patients.ids.argsort()
+    by_id = patients.ranks.argsort()
     model = RandomForestClassifier(
         options.count(size, "size"), random_state=options.count(seed, "seed", 0), n_jobs=thread_count(n_jobs), **forest
     )

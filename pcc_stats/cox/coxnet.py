@@ -9,7 +9,7 @@ import pandas as pd
 
 from pcc_stats import plots
 from pcc_stats.arrays import Floats, Ints
-from pcc_stats.cox.path import Path, Settings
+from pcc_stats.cox.path import LEAST_L1_RATIO, Path, Settings
 from pcc_stats.cox.study import Study, constant_note
 from pcc_stats.errors import InputError, warn_convergence
 from pcc_stats.inputs import Matrix, Training, as_matrix, options
@@ -70,7 +70,7 @@ class Coxnet(CoxModel):
     def _interpolated(self, lam: float) -> Floats:
         lam = options.number(lam, "lam", 0)
         # Above lam_max nothing changes; beyond any other end of the path, the solution is unknown.
-        upper = np.inf if self.lam[0] >= self.lam_max and self.l1_ratio >= 1e-3 else self.lam[0]
+        upper = np.inf if self.lam[0] >= self.lam_max and self.l1_ratio >= LEAST_L1_RATIO else self.lam[0]
         if not self.lam[-1] * (1 - 1e-9) <= lam <= upper * (1 + 1e-9):
             raise InputError(
                 f"lam={lam:g} is outside the fitted penalties, {self.lam[-1]:g} to {self.lam[0]:g}. "

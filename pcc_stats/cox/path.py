@@ -17,7 +17,7 @@ from pcc_stats.survival import likelihood
 from pcc_stats.survival.timeline import saturated_log_likelihood
 
 # Ridge never reaches zero, so as in glmnet its path starts where this much lasso would.
-_LEAST_L1_RATIO = 1e-3
+LEAST_L1_RATIO = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,5 +156,5 @@ def _problem(study: Study, sample: Sample, settings: Settings, n_jobs: int | Non
         n_jobs=n_jobs,
         lasso=np.where(usable, total * settings.l1_ratio * factor * scale, np.inf),
         ridge=total * (1 - settings.l1_ratio) * factor * scale**2,
-        unit=total * max(settings.l1_ratio, _LEAST_L1_RATIO) * np.where(factor > 0, factor, 1.0) * scale,
+        unit=total * max(settings.l1_ratio, LEAST_L1_RATIO) * np.where(factor > 0, factor, 1.0) * scale,
     )

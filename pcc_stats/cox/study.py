@@ -43,7 +43,7 @@ class Study:
     def offset(self) -> Floats:
         return self.timeline.offset[self.timeline.order]
 
-    @property
+    @cached_property
     def norm(self) -> Floats:
         """An upper bound on the length of each standardised gene."""
         weight, genes = self.timeline.weight, self.columns.values

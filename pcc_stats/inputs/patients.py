@@ -88,6 +88,11 @@ class Patients:
     def __len__(self) -> int:
         return len(self.ids)
 
+    @property
+    def ranks(self) -> Ints:
+        """Each patient's place among the sorted ids. Random draws go by these, so row order does not matter."""
+        return self.ids.factorize(sort=True, use_na_sentinel=False)[0].astype(np.int64)
+
     def named(self, which: Flags | Ints) -> str:
         """Some patients, as an error message names them."""
         return f"{'patients' if self.labelled else 'rows'} {listing(self.ids[which])}"

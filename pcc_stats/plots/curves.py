@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pcc_stats.arrays import Floats
-from pcc_stats.plots.style import BLUE, COLOURS, GREY, axes, literal
+from pcc_stats.plots.style import BLUE, COLOURS, GREY, axes, colour, literal
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -42,19 +42,19 @@ def kaplan_meier(
     lines = []
     for place, group in enumerate(groups):
         curve = curves[curves["group"] == group]
-        colour = (colours or {}).get(group, COLOURS[place % len(COLOURS)])
+        shade = (colours or {}).get(group, colour(place))
         time = np.append(0, curve["time"])
         estimate, low, high = (np.append(1, curve[name]) for name in ("estimate", "conf_low", "conf_high"))
         dashes = ("-", "--", ":", "-.")[place // len(COLOURS) % 4]
-        lines += ax.step(time, estimate, where="post", color=colour, linestyle=dashes, linewidth=1.7)
+        lines += ax.step(time, estimate, where="post", color=shade, linestyle=dashes, linewidth=1.7)
         if bands:
             # Where a curve falls to zero its limits are undefined; the band still runs up to there.
             low, high = (pd.Series(limit).ffill(limit=1) for limit in (low, high))
-            ax.fill_between(time, low, high, step="post", color=colour, alpha=0.13, linewidth=0)
+            ax.fill_between(time, low, high, step="post", color=shade, alpha=0.13, linewidth=0)
         censored = curve[curve["n_censor"] > 0]
         if censor_marks and len(censored) <= _MOST_CENSOR_MARKS:
-            ax.plot(censored["time"], censored["estimate"], "|", color=colour, markersize=5, markeredgewidth=0.7)
-        _table_row(ax, place + 1, group, at_risk[at_risk["group"] == group], colour)
+            ax.plot(censored["time"], censored["estimate"], "|", color=shade, markersize=5, markeredgewidth=0.7)
+        _table_row(ax, place + 1, group, at_risk[at_risk["group"] == group], shade)
 
     end = max(curves["time"].max(), at_risk["time"].max()) or 1.0
     ax.set(xlim=(-0.04 * end, 1.03 * end), ylim=(0, 1.03), xticks=at_risk["time"].unique())
@@ -70,8 +70,8 @@ def kaplan_meier(
     return ax
 
 
-def _table_row(ax: "Axes", row: int, group: Any, counts: pd.DataFrame, colour: str) -> None:
-    _table_text(ax, literal(group), -0.02, row, "axes fraction", ha="right", color=colour)
+def _table_row(ax: "Axes", row: int, group: Any, counts: pd.DataFrame, shade: str) -> None:
+    _table_text(ax, literal(group), -0.02, row, "axes fraction", ha="right", color=shade)
     for time, count in zip(counts["time"], counts["n_risk"], strict=True):
         _table_text(ax, f"{count:.0f}", time, row, "data", ha="center")
 

@@ -14,7 +14,7 @@ from pcc_stats.errors import InputError
 from pcc_stats.inputs import Patients, Surv, as_surv
 from pcc_stats.inputs.matrix import table_and_patients
 from pcc_stats.inputs.patients import resampling
-from pcc_stats.models import Learner, Model, classes_of, cut_of, median_cut, scores_of, train
+from pcc_stats.models import Learner, Model, classes_of, cut_of, gives_probabilities, median_cut, scores_of, train
 from pcc_stats.parallel import map_resamples
 from pcc_stats.resampling import make_folds
 from pcc_stats.validation.truth import Truth
@@ -28,16 +28,12 @@ class Scale(NamedTuple):
 
     @classmethod
     def of(cls, fit: Any, training_scores: Floats) -> "Scale":
-        if _gives_probabilities(fit):
+        if gives_probabilities(fit):
             return cls(0.0, 1.0)
         return cls(float(training_scores.mean()), float(training_scores.std()) if np.ptp(training_scores) else 0.0)
 
     def standardise(self, scores: Floats) -> Floats:
         return (scores - self.mean) / self.spread if self.spread else np.zeros(len(scores))
-
-
-def _gives_probabilities(fit: Any) -> bool:
-    return isinstance(fit, Model) and fit.scores_are_probabilities
 
 
 class OutOfFold(NamedTuple):
@@ -95,7 +91,7 @@ class Data:
     def held_out_scores(self, fit: Any, held_out: Flags) -> tuple[Floats, Scale, float]:
         """The raw scores of the patients that `fit` has not seen, its scale, and its threshold."""
         cut = cut_of(fit)
-        if _gives_probabilities(fit) and cut is not None:
+        if gives_probabilities(fit) and cut is not None:
             return self.scores(fit, held_out), Scale.of(fit, np.empty(0)), cut
         scores = self.scores(fit)
         return scores[held_out], Scale.of(fit, scores[~held_out]), median_cut(scores[~held_out]) if cut is None else cut
