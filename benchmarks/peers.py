@@ -93,13 +93,25 @@ def fast_select(task, X, time, event):
     return lambda: mRMR(18, backend="cpu").fit(states, event.astype(int)) and None
 
 
+def gseapy(task, X, time, event):
+    import gseapy
+    import pandas as pd
+
+    table, sets = (
+        pd.DataFrame(X.T).rename(index=str, columns=str),
+        json.loads((task["folder"] / "sets.json").read_text()),
+    )
+    labels = np.where(event > 0, "poor", "good").tolist()
+    return lambda: gseapy.gsea(table, sets, labels, permutation_num=1000, threads=2) and None
+
+
 def main(peer, folder):
     try:
         installed = version(peer)
     except PackageNotFoundError:
         sys.exit(NOT_INSTALLED)
     warnings.simplefilter("ignore")
-    task = json.loads((folder / "task.json").read_text())
+    task = json.loads((folder / "task.json").read_text()) | {"folder": folder}
     X, time, event = (np.fromfile(folder / name) for name in ("X", "time", "event"))
     seconds, coef = best_time(globals()[peer.replace("-", "_")](task, X.reshape(len(time), -1), time, event))
     if coef is not None:

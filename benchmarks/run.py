@@ -19,7 +19,7 @@ os.environ["TQDM_DISABLE"] = "1"
 
 import numpy as np
 from peers import NOT_INSTALLED, best_time
-from workloads import nki, nki_committee, receptor_status, simulated
+from workloads import gene_sets, nki, nki_committee, nki_genes, receptor_status, simulated
 
 import pcc_stats as ps
 from pcc_stats.committee.pcc import PAPER_CUTOFFS
@@ -64,12 +64,15 @@ ROWS = [
     Row("leave-one-out", "pcc", nki_committee, POOL_PEERS, 300, {"scaling": "model"}, refits=295),
     Row("leave-one-out, shared scaling", "pcc", nki_committee, POOL_PEERS, 300, {"scaling": "shared"}, refits=295),
     Row("18 of 10,000 genes, 400 patients", "mrmr", receptor_status, ("mrmr-selection", "fast-select"), 500),
+    Row("295 × 3,720, GO, 1,000 permutations", "gsea", nki_genes, ("gseapy",), 40),
 ]
 
 
 def ours(row, X, clinical, **options):
     if row.refits > 1:
         return ps.cross_validate(partial(ps.pcc, **row.options), X, clinical["event"], folds="loo")
+    if row.kind == "gsea":
+        return ps.gsea(X, clinical["event"], gene_sets()).tidy()
     if row.kind in ("pcc", "mrmr"):
         return ps.pcc(X, clinical["event"]) if row.kind == "pcc" else ps.mrmr(X, clinical["event"], 18)
     function, y = getattr(ps, row.kind), ps.Surv(clinical["time"], clinical["event"])
@@ -88,10 +91,13 @@ def write_task(folder, row, X, clinical, fit):
         walk = np.asarray(ps.rwr(ps.knn_graph(X)))
         lines = [[i, *np.setdiff1d(np.flatnonzero(walk[i] > c), i)] for i in range(len(X)) for c in PAPER_CUTOFFS]
         (folder / "neighbourhoods").write_text("\n".join(" ".join(map(str, line)) for line in lines))
+    if row.kind == "gsea":
+        sets = {name: [str(X.columns.get_loc(g)) for g in genes if g in X] for name, genes in gene_sets().items()}
+        (folder / "sets.json").write_text(json.dumps(sets))
     task = {name: np.asarray(value).tolist() for name, value in task.items()}
     (folder / "task.json").write_text(json.dumps(task))
     (folder / "task.R").write_text("".join(f"{name} <- c({json.dumps(task[name]).strip('[]')})\n" for name in task))
-    values = X.to_numpy() if row.kind == "pcc" else ((X - X.mean()) / X.std(ddof=0)).to_numpy()
+    values = X.to_numpy() if row.kind in ("pcc", "gsea") else ((X - X.mean()) / X.std(ddof=0)).to_numpy()
     for name, array in {"X": values, "time": clinical["time"], "event": clinical["event"]}.items():
         np.ascontiguousarray(array, dtype=float).tofile(folder / name)
     return values

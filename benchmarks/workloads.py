@@ -41,6 +41,21 @@ def nki_committee():
     return X, clinical.assign(event=(clinical["event"] == 1) & (clinical["time"] <= 5))
 
 
+def shared_file(*parts):
+    return Path(os.environ["PCC_STATS_DATA"], *parts)
+
+
+def nki_genes():
+    """A column per gene symbol, and five-year labels."""
+    cohort = ps.collapse_probes(ps.read_cohort(shared_file("nki295")))
+    return cohort.X, cohort.clinical.assign(event=cohort.clinical["event_5y"])
+
+
+@cache
+def gene_sets():
+    return ps.read_gmt(shared_file("genesets", "go_bp.symbols.gmt"))
+
+
 def receptor_status():
     """Oestrogen-receptor status as the `event`, from scanb400 or else simulated."""
     if "scanb400" in real_cohorts():

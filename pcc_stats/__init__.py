@@ -7,33 +7,40 @@ __version__ = "0.1.0"
 
 # Names are imported on first use, so that a script pays only for what it calls.
 _MODULES = {
-    "errors": ["ConvergenceWarning", "InputError"],
+    "committee.ensembles": ["adaboost", "bagging", "dagging", "random_forest"],
+    "committee.graph": ["knn_graph"],
+    "committee.pcc": ["pcc"],
+    "committee.subtype_svm": ["subtype_svm"],
+    "committee.svm": ["svm"],
+    "committee.walk": ["rwr"],
+    "cox.coxboost": ["coxboost"],
+    "cox.coxnet": ["coxnet"],
+    "cox.coxscreen": ["coxscreen"],
+    "cox.cv_coxboost": ["cv_coxboost", "tune_coxboost"],
+    "cox.cv_coxnet": ["cv_coxnet"],
+    "data.cohort": ["Cohort"],
+    "data.pipeline": ["pipeline"],
+    "data.steps": ["impute", "rescale", "top_variance", "zscore_patients"],
+    "enrichment.enrich": ["enrich"],
+    "enrichment.gsea": ["gsea"],
+    "enrichment.published": ["centroid_signature", "linear_signature"],
+    "enrichment.pubmed": ["pubmed_counts"],
+    "enrichment.receptors": ["receptor_status"],
+    "errors": ["ConvergenceWarning", "InputError", "LeakWarning"],
     "inputs": ["Surv"],
+    "panels.fs_svm": ["fs_svm"],
+    "panels.mrmr": ["mrmr"],
+    "readers.gmt": ["read_gmt"],
     "survival.anova": ["anova"],
     "survival.concordance": ["concordance"],
     "survival.coxph": ["coxph"],
     "survival.survdiff": ["survdiff"],
     "survival.survfit": ["survfit"],
     "survival.zph": ["cox_zph"],
-    "cox.coxboost": ["coxboost"],
-    "cox.coxnet": ["coxnet"],
-    "cox.coxscreen": ["coxscreen"],
-    "cox.cv_coxboost": ["cv_coxboost", "tune_coxboost"],
-    "cox.cv_coxnet": ["cv_coxnet"],
-    "committee.graph": ["knn_graph"],
-    "committee.walk": ["rwr"],
-    "committee.pcc": ["pcc"],
-    "committee.svm": ["svm"],
-    "committee.ensembles": ["adaboost", "bagging", "dagging", "random_forest"],
-    "committee.subtype_svm": ["subtype_svm"],
-    "panels.fs_svm": ["fs_svm"],
-    "panels.mrmr": ["mrmr"],
-    "validation.ensemble_curve": ["ensemble_curve"],
-    "data.cohort": ["Cohort"],
-    "data.pipeline": ["pipeline"],
-    "data.steps": ["impute", "rescale", "top_variance", "zscore_patients"],
+    "validation.compare": ["compare"],
     "validation.cross_validate": ["cross_validate"],
     "validation.crosscheck": ["crosscheck"],
+    "validation.ensemble_curve": ["ensemble_curve"],
     "validation.evaluate": ["evaluate"],
     "validation.signature": ["signature"],
     "validation.validate": ["validate"],
@@ -64,17 +71,26 @@ if TYPE_CHECKING:
     from pcc_stats.data.steps import rescale as rescale
     from pcc_stats.data.steps import top_variance as top_variance
     from pcc_stats.data.steps import zscore_patients as zscore_patients
+    from pcc_stats.enrichment.enrich import enrich as enrich
+    from pcc_stats.enrichment.gsea import gsea as gsea
+    from pcc_stats.enrichment.published import centroid_signature as centroid_signature
+    from pcc_stats.enrichment.published import linear_signature as linear_signature
+    from pcc_stats.enrichment.pubmed import pubmed_counts as pubmed_counts
+    from pcc_stats.enrichment.receptors import receptor_status as receptor_status
     from pcc_stats.errors import ConvergenceWarning as ConvergenceWarning
     from pcc_stats.errors import InputError as InputError
+    from pcc_stats.errors import LeakWarning as LeakWarning
     from pcc_stats.inputs import Surv as Surv
     from pcc_stats.panels.fs_svm import fs_svm as fs_svm
     from pcc_stats.panels.mrmr import mrmr as mrmr
+    from pcc_stats.readers.gmt import read_gmt as read_gmt
     from pcc_stats.survival.anova import anova as anova
     from pcc_stats.survival.concordance import concordance as concordance
     from pcc_stats.survival.coxph import coxph as coxph
     from pcc_stats.survival.survdiff import survdiff as survdiff
     from pcc_stats.survival.survfit import survfit as survfit
     from pcc_stats.survival.zph import cox_zph as cox_zph
+    from pcc_stats.validation.compare import compare as compare
     from pcc_stats.validation.cross_validate import cross_validate as cross_validate
     from pcc_stats.validation.crosscheck import crosscheck as crosscheck
     from pcc_stats.validation.ensemble_curve import ensemble_curve as ensemble_curve

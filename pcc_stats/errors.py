@@ -13,6 +13,10 @@ class ConvergenceWarning(UserWarning):
     """A fit that did not reach a finite optimum."""
 
 
+class LeakWarning(UserWarning):
+    """Genes that seem to have been chosen by the outcomes that now judge them."""
+
+
 def warn_convergence(message: str) -> None:
     warnings.warn(message, ConvergenceWarning, stacklevel=3)
 

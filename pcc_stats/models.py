@@ -44,6 +44,14 @@ class Model(Result):
         """The score from which a patient counts as high risk, as settled by the training data."""
         return None
 
+    def _probability(self, scores: Floats, horizon: float | None) -> Floats | None:
+        """From scores, the chance of an event by `horizon` or, with none, of the positive class; None if unknown."""
+        return None
+
+    def _held_out_scores(self, groups: Ints | None) -> Floats | None:
+        """Repeats × patients: honest scores that tuning left behind, in SDs of their folds' training scores."""
+        return None
+
 
 @record
 class Wrapper(Model):
@@ -79,6 +87,9 @@ class Wrapper(Model):
     @property
     def _cut(self) -> float | None:
         return cut_of(self.fit)
+
+    def _probability(self, scores: Floats, horizon: float | None) -> Floats | None:
+        return self.fit._probability(scores, horizon) if isinstance(self.fit, Model) else None
 
     def transform(self, X: Any) -> Any:
         """New data as `fit` takes it."""
@@ -150,6 +161,13 @@ def gives_probabilities(fit: Any) -> bool:
 
 def cut_of(fit: Any) -> float | None:
     return fit._cut if isinstance(fit, Model) else None
+
+
+def probability_of(fit: Any, X: Any, scores: Floats, horizon: float | None, *, labels: bool) -> Floats | None:
+    """The chance of an event by `horizon`, or for `labels` of the positive class, where a fit predicts that."""
+    if isinstance(fit, Model):
+        return fit._probability(scores, horizon) if labels or horizon is not None else None
+    return np.asarray(fit.predict_proba(X)[:, 1]) if labels and hasattr(fit, "predict_proba") else None
 
 
 def median_cut(scores: Floats) -> float:

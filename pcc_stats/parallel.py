@@ -3,9 +3,10 @@
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
 
@@ -16,7 +17,28 @@ Answer = TypeVar("Answer")
 
 _SECONDS_BEFORE_PROGRESS = 2.0
 
-_in_task: ContextVar[bool] = ContextVar("in_task", default=False)
+
+@dataclass(eq=False)
+class _Job:
+    """One map. Its function holds the data that every item needs."""
+
+    function: Callable[[Any], Any]
+    outer: "_Job | None"
+    stopped: bool = False
+
+    def __sizeof__(self) -> int:
+        # joblib sends an argument to Dask's workers once, instead of with every task, only if it looks large.
+        return 1 << 20
+
+    def go_on(self, _steps: int = 0) -> None:
+        """A thread cannot be interrupted, so its loops ask whether their work is still wanted."""
+        if self.stopped:
+            raise CancelledError
+        if self.outer is not None:
+            self.outer.go_on()
+
+
+_job: ContextVar[_Job | None] = ContextVar("job", default=None)
 
 
 @cache
@@ -29,7 +51,7 @@ def _usable_cores() -> int:
 def thread_count(n_jobs: int | None) -> int:
     """How many threads a call may use. Inside a parallel task that is one."""
     wanted = _usable_cores() if n_jobs in (None, -1) else options.count(n_jobs, "n_jobs")
-    return 1 if _in_task.get() else wanted
+    return wanted if _job.get() is None else 1
 
 
 @cache
@@ -84,8 +106,8 @@ if hasattr(os, "register_at_fork"):
 @contextmanager
 def progress(label: str | None, total: int) -> Iterator[Callable[[int], Any]]:
     """A function that counts finished steps, and shows a bar once the work proves slow."""
-    if label is None or _in_task.get():
-        yield lambda steps: None
+    if (job := _job.get()) is not None or label is None:
+        yield (lambda steps: None) if job is None else job.go_on
         return
     from tqdm import tqdm
 
@@ -93,12 +115,14 @@ def progress(label: str | None, total: int) -> Iterator[Callable[[int], Any]]:
         yield bar.update
 
 
-def _as_task(function: Callable[[Item], Answer], item: Item) -> Answer:
-    token = _in_task.set(True)
+def _as_task(job: _Job, item: Any) -> Any:
+    token = _job.set(job)
     try:
-        return function(item)
+        job.go_on()
+        with single_threaded_blas:  # in a worker process, nobody has limited it yet
+            return job.function(item)
     finally:
-        _in_task.reset(token)
+        _job.reset(token)
 
 
 def map_threads(
@@ -109,7 +133,7 @@ def map_threads(
     These pieces take about a millisecond, and joblib would add ten to each call.
     """
     answers: list[Any] = [None] * len(items)
-    pending = list(enumerate(items))[::-1]
+    job, pending = _Job(function, _job.get()), list(enumerate(items))[::-1]
 
     def work() -> None:
         try:
@@ -118,7 +142,7 @@ def map_threads(
                     position, item = pending.pop()
                 except IndexError:
                     return
-                answers[position] = _as_task(function, item)
+                answers[position] = _as_task(job, item)
                 advance(1)
         finally:
             pending.clear()  # after an error or Ctrl-C, the other threads start nothing new
@@ -138,12 +162,17 @@ def map_resamples(
     """Run whole refits through joblib: in threads, unless the user has chosen another back end."""
     from joblib import Parallel, delayed
 
+    if _job.get() is not None:  # a cluster's back end would otherwise spread nested work again
+        return map_threads(function, items, n_jobs)
     pool = Parallel(n_jobs=thread_count(n_jobs), prefer="threads", return_as="generator")
-    answers = []
-    with single_threaded_blas, progress(label, len(items)) as advance:
-        for answer in pool(delayed(_as_task)(function, item) for item in items):
-            answers.append(answer)
-            advance(1)
+    job, answers = _Job(function, None), []
+    try:
+        with single_threaded_blas, progress(label, len(items)) as advance:
+            for answer in pool(delayed(_as_task)(job, item) for item in items):
+                answers.append(answer)
+                advance(1)
+    finally:
+        job.stopped = True
     return answers
 
 

@@ -13,7 +13,7 @@ from pcc_stats.arrays import read_only
 
 T = TypeVar("T")
 
-_ROWS_IN_REPR = 20
+_ROWS_IN_REPR = 21
 _LINE_WIDTH = 100
 
 

@@ -1,3 +1,6 @@
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
 import matplotlib
 import pytest
 from matplotlib import pyplot
@@ -21,3 +24,30 @@ def new():
 def close_figures():
     yield
     pyplot.close("all")
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """A local web server. Set its `reply` to a function from a path to a status and a body."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            local.paths.append(self.path)
+            local.bodies.append(self.rfile.read(int(self.headers.get("Content-Length", 0))))
+            status, body = local.reply(self.path)
+            self.send_response(status)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+
+        do_POST = do_GET
+
+        def log_message(self, *_):
+            pass
+
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with HTTPServer(("127.0.0.1", 0), Handler) as local:
+        local.url, local.paths, local.bodies = f"http://127.0.0.1:{local.server_port}", [], []
+        threading.Thread(target=local.serve_forever, args=[0.01], daemon=True).start()
+        yield local
+        local.shutdown()

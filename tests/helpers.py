@@ -23,12 +23,17 @@ def assert_close(actual, expected, tolerance=1e-6):
     np.testing.assert_allclose(actual, expected, rtol=tolerance, atol=tolerance / 100)
 
 
+def real_file(*parts):
+    path = Path(os.environ.get("PCC_STATS_DATA", ""), *parts)
+    if "PCC_STATS_DATA" not in os.environ or not path.exists():
+        pytest.skip(f"PCC_STATS_DATA does not name a folder that holds {parts[0]}")
+    return path
+
+
 @cache
 def real_cohort(name):
     """Expression and outcome from a folder under PCC_STATS_DATA, without genes that have gaps."""
-    folder = Path(os.environ.get("PCC_STATS_DATA", ""), name)
-    if "PCC_STATS_DATA" not in os.environ or not folder.is_dir():
-        pytest.skip("PCC_STATS_DATA does not name a folder that holds this cohort")
+    folder = real_file(name)
     X = pd.read_csv(folder / "expression.csv.gz", index_col=0).dropna(axis=1).copy()
     clinical = pd.read_csv(folder / "clinical.csv", index_col=0)
     prefix = "" if "time" in clinical else "os_"

@@ -1,10 +1,14 @@
+import _thread
 import multiprocessing
+import os
 import sys
 import threading
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 from threadpoolctl import threadpool_info
 
@@ -64,3 +68,49 @@ def test_resampling_in_processes(train):
         np.testing.assert_array_equal(
             ps.cross_validate(ps.svm, train.X, train.y, horizon=5, folds=2, n_jobs=2).scores, expected
         )
+
+
+def test_ctrl_c_stops_the_running_refits_too():
+    ended = [threading.Event(), threading.Event()]
+
+    def endless(item):
+        try:
+            if item:
+                _thread.interrupt_main()
+            with parallel.progress("endless", 1) as advance:
+                while not ended[item].wait(0.01):
+                    advance(1)
+        finally:
+            ended[item].set()
+
+    with pytest.raises(KeyboardInterrupt):
+        parallel.map_resamples(endless, range(2), 2, "test")
+    assert all(event.wait(30) for event in ended)
+
+
+def test_a_dask_cluster_gives_the_same_results_and_gets_the_matrix_once(train, tmp_path):
+    distributed = pytest.importorskip("distributed")
+
+    class Traveller:
+        """Goes wherever the learner and its data go, and signs in each time it is unpacked."""
+
+        def __reduce__(self):
+            return arrive, ()
+
+    def arrive():
+        (tmp_path / f"arrived {os.getpid()} {uuid.uuid4()}").touch()
+        return Traveller()
+
+    def learner(X, y, luggage=Traveller()):  # noqa: B008
+        (tmp_path / f"fitted {os.getpid()}").touch()
+        return ps.cv_coxnet(X, y, folds=3, repeats=1)
+
+    options = {"horizon": 5, "sensitivity": 0.9, "folds": 6, "repeats": 3}
+    expected = ps.cross_validate(learner, train.X, train.y, n_jobs=1, **options)
+    settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(**settings) as cluster, distributed.Client(cluster), joblib.parallel_config("dask"):
+        found = ps.cross_validate(learner, train.X, train.y, **options)
+    pd.testing.assert_frame_equal(found.tidy(), expected.tidy(), check_exact=True)
+    workers = {path.name.split()[1] for path in tmp_path.glob("fitted *")} - {str(os.getpid())}
+    assert workers
+    assert [len(list(tmp_path.glob(f"arrived {worker} *"))) for worker in workers] == [1] * len(workers)

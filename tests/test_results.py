@@ -13,15 +13,22 @@ from matplotlib.axes import Axes
 
 import pcc_stats as ps
 from pcc_stats.results import Result
+from pcc_stats.validation.clinical import regression
 
 MARKUP = "<b>$x^$</b>"
 TRAIN, NEW = (ps.datasets.simulate(100, 25, informative=3, effect=1.5, seed=seed) for seed in (1, 2))
 X, NEW_X = (cohort.X.add_suffix(MARKUP) for cohort in (TRAIN, NEW))
 Y, GROUP = TRAIN.y, TRAIN.clinical["subtype"] + MARKUP
+SETS = {MARKUP: X.columns[:8], "_": X.columns[8:20]}
 
 
 def cox():
     return ps.coxph(X.iloc[:, :3], Y)
+
+
+def evaluation():
+    factors = {"adjust": GROUP, "subgroups": GROUP.rename(MARKUP)}
+    return ps.evaluate(TRAIN.clinical["true_score"].rank(pct=True), Y, horizon=5, **factors)
 
 
 MAKERS = {
@@ -57,6 +64,16 @@ MAKERS = {
     "Survdiff": lambda: ps.survdiff(Y, GROUP),
     "Survfit": lambda: ps.survfit(Y, GROUP),
     "Validation": lambda: ps.validate(ps.coxboost(X, Y), NEW_X, NEW.y, horizon=5),
+    "AddedValue": lambda: evaluation().added_value,
+    "Subgroups": lambda: evaluation().subgroups,
+    "Evaluation with everything": evaluation,
+    "Comparison": lambda: ps.compare({MARKUP: ps.coxboost, "_": X.iloc[:, 0]}, X, Y, horizon=5, folds=2, replicates=50),
+    "LogisticFit": lambda: regression(X.iloc[:, :2], Y.event),
+    "Gsea": lambda: ps.gsea(X, GROUP.iloc[0] == GROUP, SETS, 20, min_size=5),
+    "Enrichment": lambda: ps.enrich(X.columns[:6], SETS, X.columns),
+    "PublishedScores": lambda: ps.centroid_signature(X, X[:2].T.add_suffix(MARKUP)),
+    "PublishedScores of a linear signature": lambda: ps.linear_signature(X, X.iloc[0], cutoff=0),
+    "ReceptorStatus": lambda: ps.receptor_status(X, {MARKUP: X.columns[0]}),
     "Walk": lambda: ps.rwr(ps.knn_graph(X)),
 }
 
@@ -87,7 +104,7 @@ def test_tables(result):
 
 def test_it_prints_briefly_and_escapes_markup(result):
     assert str(result).startswith(result.title)
-    assert len(str(result).splitlines()) < 35
+    assert len(str(result).splitlines()) < 40
     assert "<b>" not in result._repr_html_()
 
 
@@ -115,12 +132,20 @@ def test_plots_draw_on_the_axes_given_and_take_names_literally(result):
 
 @pytest.mark.parametrize(
     ("name", "kind"),
-    [("Explanation", "genes"), ("Panel", "waterfall"), ("Validation", "roc"), ("Validation", "forest")],
+    [("Explanation", "genes"), ("Panel", "waterfall"), ("Gsea", "nes"), ("Signature", "tradeoff")],
 )
 def test_other_kinds_of_plot(name, kind):
     ax = MAKERS[name]().plot(kind=kind)
     ax.figure.savefig(io.BytesIO(), format="png", dpi=30)
     assert ax.has_data()
+
+
+@pytest.mark.parametrize(("name", "kinds"), [("Evaluation with everything", 9), ("Comparison", 6)])
+def test_every_kind_that_a_result_lists_can_be_drawn(name, kinds):
+    result = MAKERS[name]()
+    assert len(result.plot_kinds) == kinds
+    for kind in result.plot_kinds:
+        result.plot(kind=kind).figure.savefig(io.BytesIO(), format="png", dpi=30)
 
 
 def test_the_at_risk_table_holds_the_counts():

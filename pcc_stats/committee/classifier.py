@@ -27,11 +27,18 @@ class Classifier(Model):
     def _cut(self) -> float:
         return float(np.nextafter(0.5 if self.scores_are_probabilities else 0.0, 1))
 
-    def _answer(self, type: str, patients: Patients, score: Floats, probability: Floats) -> pd.Series:
+    def _probability(self, scores: Floats, horizon: float | None) -> Floats | None:
+        # A model of one horizon says nothing of the risk by another.
+        return self._chance(scores) if None in (horizon, self.horizon) or horizon == self.horizon else None
+
+    def _chance(self, scores: Floats) -> Floats:
+        return scores
+
+    def _answer(self, type: str, patients: Patients, score: Floats) -> pd.Series:
         type = options.choice(type, "type", ["score", "probability", "class"])
         if type == "class":
             return pd.Series(class_names(score >= self._cut, self.classes), patients.ids, name=type)
-        return pd.Series(score if type == "score" else probability, patients.ids, name=type)
+        return pd.Series(score if type == "score" else self._chance(score), patients.ids, name=type)
 
     def _sizes(self) -> dict[str, Any]:
         return {
@@ -71,7 +78,7 @@ class Ensemble(Classifier):
         """Scores, which are the "probability" of the positive class, or with `type="class"` the class."""
         matrix = self.training.read(X, check_scale=check_scale)
         probability = self._by_size(matrix.values, np.array([self.size]))[:, 0]
-        return self._answer(type, matrix.patients, probability, probability)
+        return self._answer(type, matrix.patients, probability)
 
     def scores_by_size(self, X: Any, sizes: Any = None, *, check_scale: bool = True) -> pd.DataFrame:
         """Patients × ensemble sizes, by default every size, from one pass."""

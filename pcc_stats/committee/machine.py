@@ -29,8 +29,11 @@ class Machine(NamedTuple):
     def decide(self, values: Floats) -> Floats:
         return values @ self.coef + self.intercept
 
+    def chance(self, decisions: Floats) -> Floats:
+        return expit(self.platt[0] * decisions + self.platt[1])
+
     def probability(self, values: Floats) -> Floats:
-        return expit(self.platt[0] * self.decide(values) + self.platt[1])
+        return self.chance(self.decide(values))
 
 
 def fit_machine(

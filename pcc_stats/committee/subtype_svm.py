@@ -51,7 +51,7 @@ class SubtypeSVM(Classifier):
         probability = np.empty(len(patients))
         for model, rows in zip(models, groups.members(), strict=True):
             probability[rows] = self._machines[model].probability(matrix.values[rows])
-        return self._answer(type, patients, probability, probability)
+        return self._answer(type, patients, probability)
 
     def tidy(self) -> pd.DataFrame:
         sizes = [len(machine.dual) for machine in self._machines[:-1]]

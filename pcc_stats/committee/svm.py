@@ -51,9 +51,10 @@ class LinearClassifier(Classifier):
     def predict(self, X: Any, type: str = "score", *, check_scale: bool = True) -> pd.Series:
         """Scores, or with `type=` the "probability" of the positive class or the "class" itself."""
         matrix = self.training.read(X, self._used, check_scale)
-        return self._answer(
-            type, matrix.patients, self._machine.decide(matrix.values), self._machine.probability(matrix.values)
-        )
+        return self._answer(type, matrix.patients, self._machine.decide(matrix.values))
+
+    def _chance(self, scores: Floats) -> Floats:
+        return self._machine.chance(scores)
 
 
 @record

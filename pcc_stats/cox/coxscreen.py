@@ -21,7 +21,7 @@ from pcc_stats.results import Result, one_row, record
 from pcc_stats.survival import likelihood
 from pcc_stats.survival.columns import Columns
 from pcc_stats.survival.design import Design
-from pcc_stats.survival.inference import normal_p_value, wald_columns
+from pcc_stats.survival.inference import benjamini_hochberg, normal_p_value, wald_columns
 from pcc_stats.survival.timeline import Timeline
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ class CoxScreen(Result):
         by_ratio = ~self._finite | (self.test == "lr")
         statistic = np.where(by_ratio, np.sign(self._estimate) * np.sqrt(self._lr_statistic), columns["statistic"])
         p_value = normal_p_value(statistic)
-        return pd.DataFrame(columns | {"statistic": statistic, "p_value": p_value, "fdr": _benjamini_hochberg(p_value)})
+        return pd.DataFrame(columns | {"statistic": statistic, "p_value": p_value, "fdr": benjamini_hochberg(p_value)})
 
     def tidy(self) -> pd.DataFrame:
         return self._table.copy()
@@ -107,14 +107,6 @@ class CoxScreen(Result):
     def plot(self, ax: "Axes | None" = None, *, top: int = 20) -> "Axes":
         """A forest plot of the strongest genes."""
         return plots.forest(self._headline()[: options.count(top, "top")], ax, self.conf_level)
-
-
-def _benjamini_hochberg(p_values: Floats) -> Floats:
-    # Three lines here spare the second that scipy.stats or statsmodels takes to import.
-    order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
-    adjusted = np.full(len(p_values), np.nan)
-    adjusted[order[::-1]] = np.minimum.accumulate((p_values[order] * len(order) / np.arange(1, len(order) + 1))[::-1])
-    return adjusted
 
 
 def coxscreen(

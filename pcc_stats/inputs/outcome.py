@@ -128,9 +128,13 @@ class Surv:
             )
         return cases, controls
 
+    def labelled(self, ids: pd.Index | None) -> "Surv":
+        """The same outcomes under other ids."""
+        return object.__new__(Surv)._fill(self.time, self.event, self.entry, self.competing, ids)
+
     def unlabelled(self) -> "Surv":
         """The same outcomes, to be matched by position."""
-        return object.__new__(Surv)._fill(self.time, self.event, self.entry, self.competing, None)
+        return self.labelled(None)
 
     def to_frame(self) -> pd.DataFrame:
         entry = {} if self.entry is None else {"entry": self.entry}

@@ -1,4 +1,4 @@
-"""Survival and ROC curves."""
+"""Survival curves."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pcc_stats.arrays import Floats
-from pcc_stats.plots.style import BLUE, COLOURS, GREY, axes, colour, literal
+from pcc_stats.plots.style import COLOURS, axes, colour, literal
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -89,14 +89,3 @@ def _table_text(ax: "Axes", text: str, x: float, row: int, x_units: str, **style
         annotation_clip=False,
         **style,
     )
-
-
-def roc(curve: pd.DataFrame, chosen: tuple[float, float], caption: str, ax: "Axes | None") -> "Axes":
-    """`curve` has `sensitivity` and `specificity`; `chosen` is that pair at the threshold in use."""
-    ax = axes(ax, 4.6, 4.5)
-    ax.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=0.8)
-    ax.plot(1 - curve["specificity"], curve["sensitivity"], color=BLUE, linewidth=1.7, label=caption)
-    ax.plot(1 - chosen[1], chosen[0], "o", color="black", label="Threshold in use")
-    ax.set(xlabel="1 − specificity", ylabel="Sensitivity", xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="equal")
-    ax.legend(frameon=False, fontsize=9, loc="lower right")
-    return ax

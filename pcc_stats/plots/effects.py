@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from pcc_stats.plots.style import BLUE, GREY, VERMILION, axes, literal, p_text
+from pcc_stats.plots.style import BLUE, GREY, VERMILION, axes, literal, metric_name, p_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -13,8 +13,8 @@ if TYPE_CHECKING:
 _WIDEST_RATIO = 1000.0
 
 
-def forest(table: pd.DataFrame, ax: "Axes | None", conf_level: float) -> "Axes":
-    """One line per row of a table with `term`, `hazard_ratio`, `conf_low`, `conf_high` and `p_value`."""
+def forest(table: pd.DataFrame, ax: "Axes | None", conf_level: float, metric: str = "hazard_ratio") -> "Axes":
+    """One line per row of a table with `term`, `hazard_ratio`, `conf_low`, `conf_high` and perhaps `p_value`."""
     from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
     ax = axes(ax, 7.5, 1.2 + 0.36 * len(table))
@@ -33,11 +33,11 @@ def forest(table: pd.DataFrame, ax: "Axes | None", conf_level: float) -> "Axes":
         if bounded.iloc[place]:
             ax.plot(row.hazard_ratio, place, "s", color=BLUE)
             figures = (f"{value:#.3g}".rstrip(".") for value in (row.hazard_ratio, row.conf_low, row.conf_high))
-            text = "{} ({} to {}), {}".format(*figures, p_text(row.p_value))
+            text = "{} ({} to {})".format(*figures) + (f", {p_text(row.p_value)}" if "p_value" in table else "")
         ax.annotate(text, (1.03, place), xycoords=("axes fraction", "data"), va="center", fontsize=9)
     ax.axvline(1, color=GREY, linestyle="--", linewidth=0.8, zorder=0)
     ax.set(xscale="log", xlim=(left, right), ylim=(len(table) - 0.4, -0.6))
-    ax.set_xlabel(f"Hazard ratio ({100 * conf_level:g}% interval)")
+    ax.set_xlabel(f"{metric_name(metric)} ({100 * conf_level:g}% interval)")
     ax.set_yticks(range(len(table)), [literal(term) for term in table["term"]])
     ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if right / left < 300 else (1,)))
     ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))

@@ -10,6 +10,16 @@ if TYPE_CHECKING:
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 BLUE, VERMILION, GREY = COLOURS[0], COLOURS[1], "#666666"
 RISK_COLOURS = {"low risk": BLUE, "high risk": VERMILION}
+_SPELLINGS = {
+    "auc": "AUC",
+    "ppv": "PPV",
+    "npv": "NPV",
+    "_sd": "_SD",
+    "uno_": "Uno's_",
+    "brier": "Brier_score",
+    "observed_": "observed/",
+    "false_": "false-",
+}
 
 
 def axes(ax: "Axes | None", width: float = 6.4, height: float = 4.4) -> "Axes":
@@ -39,6 +49,13 @@ def legend_beside(ax: "Axes", handles: list[Any], names: Iterable[object]) -> No
 def literal(text: object) -> str:
     """Users' text, kept from being read as mathematics."""
     return str(text).replace("$", r"\$")
+
+
+def metric_name(metric: str) -> str:
+    """As a reader would write it."""
+    for plain, proper in _SPELLINGS.items():
+        metric = metric.replace(plain, proper)
+    return (metric[:1].upper() + metric[1:]).replace("_", " ")
 
 
 def p_text(p_value: float) -> str:

@@ -1,4 +1,4 @@
-"""Harrell's concordance."""
+"""Harrell's and Uno's concordance."""
 
 from typing import Any
 
@@ -8,8 +8,10 @@ import pandas as pd
 from pcc_stats.arrays import Floats, Ints
 from pcc_stats.errors import InputError
 from pcc_stats.inputs import Groups, Patients, Surv, as_surv, options
+from pcc_stats.inputs.outcome import at_or_before
 from pcc_stats.kernels.concordance import tally_ranks
 from pcc_stats.results import Result, one_row, record
+from pcc_stats.survival.counts import Cells, kaplan_meier
 from pcc_stats.survival.inference import z_value
 
 
@@ -26,6 +28,7 @@ class Concordance(Result):
     tied: float  # comparable pairs with equal scores, which count one half
     n: int
     conf_level: float
+    _influence: Floats  # of each patient or cluster on the estimate
 
     def tidy(self) -> pd.DataFrame:
         margin = z_value(self.conf_level) * self.std_error
@@ -39,33 +42,68 @@ class Concordance(Result):
 
 
 def concordance(
-    score: Any, y: Surv, *, strata: Any = None, weights: Any = None, cluster: Any = None, conf_level: float = 0.95
+    score: Any,
+    y: Surv,
+    *,
+    method: str = "harrell",
+    horizon: float | None = None,
+    strata: Any = None,
+    weights: Any = None,
+    cluster: Any = None,
+    conf_level: float = 0.95,
 ) -> Concordance:
-    """Harrell's C for a risk `score`, with its infinitesimal-jackknife standard error.
+    """The concordance of a risk `score`, with its infinitesimal-jackknife standard error.
 
-    A higher score means higher risk, as in R's `concordance(..., reverse=TRUE)`. Pairs are formed
-    within `strata`; `cluster` marks the rows of one patient.
+    A higher score means higher risk, as in R's `concordance(..., reverse=TRUE)`. `method="uno"` weights
+    the pairs so that the result does not depend on censoring (R's `timewt="n/G2"`). Only events by the
+    `horizon` count. Pairs are formed within `strata`; `cluster` marks the rows of one patient.
 
     >>> concordance([4, 3, 1, 2], Surv([1, 2, 3, 4], [1, 1, 1, 0])).estimate
     0.833...
     """
     patients = Patients.of(score=score, y=y, strata=strata, weights=weights, cluster=cluster)
+    scores, y = patients.numbers(score, "score"), as_surv(y, patients)
+    within, weight = patients.groups(strata, "strata"), patients.weights(weights)
+    horizon = None if horizon is None else options.positive(horizon, "horizon")
+    uno = options.choice(method, "method", ["harrell", "uno"]) == "uno"
     result = harrell(
-        patients.numbers(score, "score"),
-        as_surv(y, patients),
-        patients.groups(strata, "strata"),
-        patients.weights(weights),
+        scores,
+        y,
+        within,
+        weight,
         None if cluster is None else patients.groups(cluster, "cluster").codes,
         options.level(conf_level),
+        uno_weights(y, within, weight, horizon) if uno else _in_time(y, horizon),
     )
     if np.isnan(result.estimate):
         raise InputError("No pair of patients is comparable: nobody is followed beyond another's event.")
     return result
 
 
+def _in_time(y: Surv, horizon: float | None) -> Floats | float:
+    return 1.0 if horizon is None else at_or_before(y.time, horizon).astype(np.float64)
+
+
+def uno_weights(y: Surv, strata: Groups, weight: Floats, horizon: float | None) -> Floats:
+    """One over the squared chance of being under observation just before each patient's time."""
+    cells = Cells.of(y, strata)
+    n_risk = cells.at_risk(weight)
+    surviving = cells.previous(kaplan_meier(cells, n_risk, cells.leaving(weight * y.event)), 1.0)
+    return ((surviving / n_risk)[cells.last] * np.bincount(strata.codes, weight)[strata.codes]) ** 2 * _in_time(
+        y, horizon
+    )
+
+
 def harrell(
-    score: Floats, y: Surv, strata: Groups, weight: Floats, cluster: Ints | None = None, conf_level: float = 0.95
+    score: Floats,
+    y: Surv,
+    strata: Groups,
+    weight: Floats,
+    cluster: Ints | None = None,
+    conf_level: float = 0.95,
+    time_weight: Floats | float = 1.0,
 ) -> Concordance:
+    """`time_weight` multiplies the pairs in which each patient is the first to fail."""
     rank = np.unique(score, return_inverse=True)[1]
     if len(strata) > 1:
         rank = np.unique(strata.codes * len(y) + rank, return_inverse=True)[1]
@@ -75,7 +113,8 @@ def harrell(
 
     # A patient censored at the time of an event outlives it; tied events are not comparable.
     leaves = 2 * y.grid.exit + ~y.event
-    event_weight = weight * y.event
+    failing = y.event * time_weight
+    event_weight = weight * failing
     outlive_me, failed_before_me = tally(-leaves, weight, -leaves), tally(leaves, event_weight, leaves)
     if y.grid.entry is not None:
         enters = 2 * y.grid.entry + 1
@@ -84,21 +123,22 @@ def harrell(
 
     pairs = event_weight @ outlive_me
     # Per patient, the weight of the concordant, tied and discordant pairs they belong to.
-    mine = y.event[:, None] * outlive_me + failed_before_me[:, ::-1]
+    mine = failing[:, None] * outlive_me + failed_before_me[:, ::-1]
     credit = np.array([1, 0.5, 0])
-    estimate = std_error = np.nan
+    estimate, influence = np.nan, np.full(len(y), np.nan)
     if pairs.sum() > 1e-9 * weight.mean() ** 2:
         estimate = pairs @ credit / pairs.sum()
         influence = weight * (mine @ (credit - estimate)) / pairs.sum()
-        std_error = float(np.linalg.norm(influence if cluster is None else np.bincount(cluster, influence)))
+    influence = influence if cluster is None else np.bincount(cluster, influence).astype(np.float64)
     return Concordance(
         estimate=float(estimate),
-        std_error=float(std_error),
+        std_error=float(np.linalg.norm(influence)),
         concordant=float(pairs[0]),
         tied=float(pairs[1]),
         discordant=float(pairs[2]),
         n=len(y),
         conf_level=conf_level,
+        _influence=influence,
     )
 
 

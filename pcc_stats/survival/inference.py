@@ -22,6 +22,14 @@ def normal_p_value(statistic: Floats) -> Floats:
     return 2 * special.ndtr(-np.abs(statistic))
 
 
+def benjamini_hochberg(p_values: Floats) -> Floats:
+    # Three lines here spare the second that scipy.stats or statsmodels takes to import.
+    order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
+    adjusted = np.full(len(p_values), np.nan)
+    adjusted[order[::-1]] = np.minimum.accumulate((p_values[order] * len(order) / np.arange(1, len(order) + 1))[::-1])
+    return adjusted
+
+
 def quadratic_form(vector: Floats, covariance: Floats) -> float:
     """vector' covariance⁻¹ vector, for a covariance that may be singular."""
     scale = np.sqrt(np.abs(np.diag(covariance)))

@@ -28,6 +28,12 @@ class Linear:
     fitted: Floats  # the training patients' scores
 
 
+def event_curves(type: str, hazard: Floats, patients: pd.Index, times: Floats) -> pd.DataFrame:
+    """The "survival", or the "probability" of an event, from cumulative hazards."""
+    values = np.exp(-hazard) if type == "survival" else -np.expm1(-hazard)
+    return pd.DataFrame(values, patients, pd.Index(times, name="time"))
+
+
 @record
 class CoxModel(Model):
     timeline: Timeline
@@ -119,10 +125,18 @@ class CoxModel(Model):
         if type == "survival" and self.timeline.subdistribution:
             raise InputError("With competing risks the model gives cumulative incidence: use type='probability'.")
         wanted = options.non_negative_numbers(times, "times")
+        return event_curves(
+            type, self._hazard(score, wanted, self._stratum_codes(patients, strata)), patients.ids, wanted
+        )
+
+    def _hazard(self, scores: Floats, times: Floats, strata: Ints) -> Floats:
         with np.errstate(over="ignore"):
-            hazard = np.exp(self._log_baseline_at(wanted, self._stratum_codes(patients, strata)) + score[:, None])
-        values = np.exp(-hazard) if type == "survival" else -np.expm1(-hazard)
-        return pd.DataFrame(values, patients.ids, pd.Index(wanted, name="time"))
+            return np.exp(self._log_baseline_at(times, strata) + scores[:, None])
+
+    def _probability(self, scores: Floats, horizon: float | None) -> Floats | None:
+        if horizon is None or len(self.timeline.strata) > 1 or self.timeline.subdistribution:
+            return None
+        return -np.expm1(-self._hazard(scores, np.array([horizon]), np.zeros(len(scores), np.int64))[:, 0])
 
     def _stratum_codes(self, patients: Patients, strata: Any) -> Ints:
         known = self.timeline.strata.levels

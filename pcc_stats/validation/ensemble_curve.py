@@ -16,9 +16,7 @@ from pcc_stats.inputs.patients import resampling
 from pcc_stats.models import Learner, Model, scores_of
 from pcc_stats.parallel import map_resamples
 from pcc_stats.results import Result, one_row, record
-from pcc_stats.survival.inference import z_value
 from pcc_stats.validation.refitting import Data
-from pcc_stats.validation.truth import Truth
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -63,19 +61,16 @@ def _by_size(fit: Any, X: Any, sizes: Ints) -> tuple[Floats | None, int]:
     return (fit.scores_by_size(X, sizes).to_numpy(), fit.n_models) if isinstance(fit, Ensemble) else (None, 0)
 
 
-def _held_out(
-    data: Data, learner: Learner, truth: Truth, fold_of: Ints, sizes: Ints, n_jobs: int | None
-) -> tuple[Floats, int]:
-    if (shortcut := data.committee_leave_one_out(learner, truth, fold_of, sizes, n_jobs)) is not None:
+def _held_out(data: Data, learner: Learner, fold_of: Ints, sizes: Ints, n_jobs: int | None) -> tuple[Floats, int]:
+    if (shortcut := data.committee_leave_one_out(learner, fold_of, sizes, n_jobs)) is not None:
         return shortcut[1], shortcut[0].n_models
 
     def refit(held_out: Flags) -> tuple[Floats, int]:
-        fit = data.fit(learner, ~held_out, truth)
+        fit = data.fit(learner, ~held_out)
         with resampling():
             scores, models = _by_size(fit, data.X[held_out], sizes)
         if scores is None:
-            raw, scale, _ = data.held_out_scores(fit, held_out)
-            scores = scale.standardise(raw)[:, None]
+            scores = data.held_out(fit, held_out).scored.scores[:, None]
         return scores, models
 
     masks = [fold_of == fold for fold in range(fold_of.max() + 1)]
@@ -111,19 +106,19 @@ def ensemble_curve(
     """
     if not isinstance(learners, Mapping) or not learners:
         raise InputError("learners must name them, as in {'committee': ps.pcc, 'bagging': ps.bagging}.")
-    sizes, data = np.unique(options.counts(sizes, "sizes")), Data.read(X, y, groups, horizon, positive)
-    judged = truth = Truth.read(data.y, data.patients, horizon, positive)
+    sizes, data = np.unique(options.counts(sizes, "sizes")), Data.read(X, y, horizon, positive, groups)
+    judged = data.judge.require_truth("An AUC")
     if test is None:
-        fold_of = data.folds(truth, folds, seed)
+        fold_of = data.folds(folds, seed)[0]
     else:
-        new = Data.read(test[0], test[1], None, horizon, positive)
-        judged = Truth.read(new.y, new.patients, horizon, positive)
+        new = Data.read(test[0], test[1], horizon, positive)
+        judged = new.judge.require_truth("An AUC")
     rows = []
     for name, learner in learners.items():
         if test is None:
-            scores, models = _held_out(data, learner, truth, fold_of, sizes, n_jobs)
+            scores, models = _held_out(data, learner, fold_of, sizes, n_jobs)
         else:
-            fit = data.fit(learner, np.ones(len(data.patients), bool), truth)
+            fit = data.fit(learner)
             if isinstance(fit, Model) and (seen := fit.seen(new.X)).any():
                 raise InputError(
                     f"These test patients were in training: {listing(new.patients.ids[seen])}. Leave them out."
@@ -131,7 +126,10 @@ def ensemble_curve(
             found, models = _by_size(fit, new.X, sizes)
             scores = scores_of(fit, new.X)[:, None] if found is None else found
         shown = np.unique(np.minimum(sizes, models)) if models else [np.nan]
-        rows += [(name, float(size), *judged.auc(scores[:, place], z_value(0.95))) for place, size in enumerate(shown)]
+        rows += [
+            (name, float(size), *judged.auc(scores[:, place]).interval(data.judge.z, 0, 1))
+            for place, size in enumerate(shown)
+        ]
     return EnsembleCurve(
         n=len(judged.weight),
         folds=int(fold_of.max()) + 1 if test is None else None,

@@ -1,19 +1,30 @@
 """A model together with the threshold that turns its scores into risk groups."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from pcc_stats.arrays import Flags
+from pcc_stats import plots
+from pcc_stats.arrays import Flags, Floats
+from pcc_stats.errors import InputError
 from pcc_stats.inputs import Training, options
 from pcc_stats.inputs.matrix import numeric_part
-from pcc_stats.models import Learner, Model, Wrapper
+from pcc_stats.models import Learner, Model, Wrapper, gives_probabilities
 from pcc_stats.results import one_row, record
 from pcc_stats.survival.inference import z_value
-from pcc_stats.survival.prediction import CoxModel
+from pcc_stats.survival.prediction import CoxModel, event_curves
+from pcc_stats.validation.measure import Estimate, mean_estimate
+from pcc_stats.validation.recalibration import Recalibration
 from pcc_stats.validation.refitting import Data, Scale
-from pcc_stats.validation.truth import Estimate, Truth
+from pcc_stats.validation.thresholds import Rule
+from pcc_stats.validation.truth import Truth
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_DEFAULT_SENSITIVITY, _DEFAULT_FOLDS = 0.9, 5
+_OTHER_TARGETS = np.arange(50, 101, 5) / 100
 
 
 @record
@@ -23,12 +34,15 @@ class Signature(Wrapper):
     title = "Prognostic signature"
 
     threshold: float
-    target_sensitivity: float
+    target_sensitivity: float | None
+    target_share: float | None
     threshold_from: str
     # Where the threshold was set: out of fold, or optimistically on the training scores.
     sensitivity: Estimate
     specificity: Estimate
+    recalibration: Recalibration | None
     seed: int
+    _tradeoff: pd.DataFrame
     _horizon: float | None
     _classes: tuple[Any, Any]
 
@@ -47,21 +61,45 @@ class Signature(Wrapper):
         return self.threshold == np.inf
 
     @property
+    def tradeoff(self) -> pd.DataFrame:
+        """The threshold that other `target` sensitivities would give, and the specificity that is left."""
+        return self._tradeoff.copy()
+
+    @property
     def _cut(self) -> float:
         return self.threshold
 
-    def predict(self, X: Any, type: str = "score", *, check_scale: bool = True, **options: Any) -> Any:
-        """Scores; with `type="class"`, True for high risk; otherwise whatever `fit` predicts.
+    def _probability(self, scores: Floats, horizon: float | None) -> Floats | None:
+        if self.recalibration is None:
+            return super()._probability(scores, self.horizon if horizon is None else horizon)
+        if horizon is None or self.horizon is None:
+            return self.recalibration.risk(scores)
+        return -np.expm1(-self.recalibration.hazard(scores, np.array([horizon]))[:, 0])
 
-        For a Cox model, "probability" without `times` is that of an event by the horizon.
+    def predict(self, X: Any, type: str = "score", *, times: Any = None, check_scale: bool = True, **given: Any) -> Any:
+        """Scores, or with `type=`:
+
+        - "class": True for high risk;
+        - "probability": the chance of an event by the horizon (or by `times`), or of the positive class;
+        - "survival": patients × `times`, the chance of being event-free.
+
+        Chances are recalibrated out of fold. `fit.predict` gives the learner's own, and any other type.
         """
         if check_scale and not isinstance(self.fit, Model):
             self.training.check_scale(X)
         if type == "class":
-            return (self._ask(X, "score", check_scale, **options) >= self.threshold).rename("class")
-        if type == "probability" and "times" not in options and isinstance(self.core, CoxModel):
-            return self._ask(X, type, check_scale, times=self.horizon, **options).iloc[:, 0].rename(type)
-        return self._ask(X, type, check_scale, **options)
+            return (self._ask(X, "score", check_scale, **given) >= self.threshold).rename(type)
+        if type not in ("probability", "survival") or self.recalibration is None:
+            if type == "probability" and times is None and isinstance(self.core, CoxModel):
+                return self._ask(X, type, check_scale, times=self.horizon, **given).iloc[:, 0].rename(type)
+            return self._ask(X, type, check_scale, **given, **({} if times is None else {"times": times}))
+        scores = self._ask(X, "score", check_scale, **given)
+        if type == "probability" and times is None:
+            return pd.Series(self.recalibration.risk(scores.to_numpy()), scores.index, name=type)
+        if self.horizon is None:
+            raise InputError("The signature was trained on labels, so it knows nothing of survival times.")
+        wanted = options.non_negative_numbers(times, "times")
+        return event_curves(type, self.recalibration.hazard(scores.to_numpy(), wanted), scores.index, wanted)
 
     def seen(self, X: Any) -> Flags:
         return self.fit.seen(X) if isinstance(self.fit, Model) else super().seen(X)
@@ -74,6 +112,7 @@ class Signature(Wrapper):
             threshold=self.threshold,
             threshold_from=self.threshold_from,
             target_sensitivity=self.target_sensitivity,
+            target_share=self.target_share,
             sensitivity=self.sensitivity.estimate,
             specificity=self.specificity.estimate,
             seed=self.seed,
@@ -83,11 +122,16 @@ class Signature(Wrapper):
         if self.empty:
             return ["The signature is empty: it gives every patient one score, and says nothing about anyone's risk."]
         where = "Out of fold" if self.threshold_from == "cv" else "On the training patients, and so optimistically"
-        figures = "sensitivity {:.0%} ({:.0%} to {:.0%}) and specificity {:.0%} ({:.0%} to {:.0%})"
-        return [
-            *super().notes(),
-            f"{where}, the threshold gives {figures.format(*self.sensitivity, *self.specificity)}.",
-        ]
+        figures = f"sensitivity {self.sensitivity:.0%} and specificity {self.specificity:.0%}"
+        useless = self.recalibration is not None and not self.recalibration.slope
+        flat = "Out of fold the scores did not predict the outcome, so every patient is given the same probability."
+        return [*super().notes(), f"{where}, the threshold gives {figures}.", *[flat] * useless]
+
+    def plot(self, ax: "Axes | None" = None, *, kind: str | None = None, **style: Any) -> "Axes":
+        """The learner's own plot or, with `kind="tradeoff"`, the specificity that each sensitivity costs."""
+        if kind == "tradeoff" or (kind is None and not hasattr(self.fit, "plot")):
+            return plots.tradeoff(self._tradeoff, self.sensitivity, self.specificity.estimate, ax)
+        return super().plot(ax, **style, **({} if kind is None else {"kind": kind}))
 
 
 def signature(
@@ -96,9 +140,10 @@ def signature(
     y: Any,
     *,
     horizon: float | None = None,
-    sensitivity: float = 0.9,
+    sensitivity: float | None = None,
+    share: float | None = None,
     threshold_from: str = "cv",
-    folds: Any = 5,
+    folds: Any = None,
     groups: Any = None,
     positive: Any = None,
     seed: int = 0,
@@ -106,36 +151,72 @@ def signature(
 ) -> Signature:
     """Fit a learner, and set the threshold that catches the share `sensitivity` of events by the `horizon`.
 
-    A model flatters its own training patients, so the threshold is set on out-of-fold scores and
-    carried to the final model's scale. `threshold_from="training"` is the papers' rule, which falls
-    short of its sensitivity on new patients. `y` may also be two-class labels, with no horizon.
+    That is 0.9, unless the threshold is to call a `share` of all patients high risk instead. `y` may
+    also be two-class labels, with no horizon.
+
+    A model flatters its own training patients, so the threshold and the probabilities are learned from
+    out-of-fold scores, and carried to the final model's scale. Those scores come from the learner's own
+    tuning where it has any, and otherwise, or if `folds` is given, from refits: by default in five folds.
+    `threshold_from="training"` is the papers' rule, which falls short of its sensitivity on new patients.
 
     >>> import pcc_stats as ps
     >>> train, test = ps.datasets.simulate(150, 100, seed=1), ps.datasets.simulate(5, 100, seed=2)
     >>> signature(ps.cv_coxnet, train.X, train.y, horizon=5).predict(test.X, "class").dtype
     dtype('bool')
     """
-    sensitivity = options.number(sensitivity, "sensitivity", 0, 1, "(]")
+    rule = Rule.read(None, sensitivity, share) or Rule(sensitivity=_DEFAULT_SENSITIVITY)
     threshold_from = options.choice(threshold_from, "threshold_from", ["cv", "training"])
-    data = Data.read(X, y, groups, horizon, positive)
-    truth = Truth.read(data.y, data.patients, horizon, positive)
-    fit = data.fit(learner, np.ones(len(data.patients), bool), truth)
-    scores = data.scores(fit)
-    scale, threshold = Scale.of(fit, scores), np.inf
-    if np.ptp(scores):
-        if threshold_from == "cv":
-            held_out = data.out_of_fold(learner, truth, folds, seed, n_jobs, "signature")
-            scores = scale.mean + scale.spread * held_out.scores
-        threshold = truth.threshold_for(scores, sensitivity)
+    data = Data.read(X, y, horizon, positive, groups)
+    truth = data.judge.require_truth("A threshold")
+    fit = data.fit(learner, n_jobs=n_jobs)
+    fitted = data.scores(fit)
+    scores, recalibration = fitted[None], None
+    if threshold_from == "cv":
+        if np.ptp(fitted):
+            scale = Scale.of(fit, fitted)
+            scores = scale.mean + scale.spread * _held_out_scores(learner, fit, data, folds, seed, n_jobs)
+        # With competing events, the learner's cumulative incidence is the risk; Kaplan-Meier's would be too high.
+        if truth.y is None or not truth.y.competing.any():
+            recalibration = Recalibration.learn(truth, scores, gives_probabilities(fit), horizon)
+    # Where every fold's model is empty, nothing is known of where the threshold belongs.
+    threshold = rule.cut(scores, truth)
+    reached, left = _rates(truth, scores, threshold)
     return Signature(
         training=fit.training if isinstance(fit, Model) else Training.of(numeric_part(data.X)),
         fit=fit,
         threshold=threshold,
-        target_sensitivity=sensitivity,
+        target_sensitivity=rule.sensitivity,
+        target_share=rule.share,
         threshold_from=threshold_from,
-        sensitivity=truth.share(scores >= threshold, truth.cases, z_value(0.95)),
-        specificity=truth.share(scores < threshold, truth.controls, z_value(0.95)),
+        sensitivity=reached,
+        specificity=left,
+        recalibration=recalibration,
         seed=seed,
+        _tradeoff=_tradeoff(truth, scores),
         _horizon=horizon,
         _classes=truth.labels.classes,
     )
+
+
+def _held_out_scores(learner: Learner, fit: Any, data: Data, folds: Any, seed: int, n_jobs: int | None) -> Floats:
+    """Repeats × patients, each in the units of its fold's training scores."""
+    if folds is None and isinstance(fit, Model) and (tuned := fit._held_out_scores(data.judge.clusters)) is not None:
+        return tuned
+    assigned = data.folds(_DEFAULT_FOLDS if folds is None else folds, seed)
+    return np.array([each.scored.scores for each in data.out_of_fold(learner, assigned, n_jobs, "signature")])
+
+
+def _rates(truth: Truth, scores: Floats, threshold: float) -> tuple[Estimate, Estimate]:
+    z, calls = z_value(0.95), scores >= threshold
+    return (
+        mean_estimate([truth.share(high, truth.cases, z) for high in calls]),
+        mean_estimate([truth.share(~high, truth.controls, z) for high in calls]),
+    )
+
+
+def _tradeoff(truth: Truth, scores: Floats) -> pd.DataFrame:
+    cuts = np.array([Rule(sensitivity=target).cut(scores, truth) for target in _OTHER_TARGETS])
+    called = np.array([(scores >= cut).mean(axis=0) for cut in cuts])
+    cases, controls = (truth.weight * side / (truth.weight @ side) for side in (truth.cases, truth.controls))
+    rates = {"sensitivity": called @ cases, "specificity": 1 - called @ controls}
+    return pd.DataFrame({"target": _OTHER_TARGETS, "threshold": cuts, **rates})

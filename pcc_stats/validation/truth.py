@@ -5,58 +5,73 @@ Kaplan-Meier curve and the controls share what is left, which is inverse-probabi
 weighting. Standard errors come from each patient's influence, including that on the weights.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pcc_stats.arrays import Flags, Floats
-from pcc_stats.inputs import Groups, Labels, Patients, Surv, as_labels, as_surv
+from pcc_stats.arrays import Flags, Floats, Ints
+from pcc_stats.inputs import Groups, Labels, Patients, Surv, as_labels, as_surv, options
+from pcc_stats.parallel import progress
 from pcc_stats.survival.counts import Cells, kaplan_meier
-
-
-class Estimate(NamedTuple):
-    estimate: float
-    conf_low: float
-    conf_high: float
-
-
-UNKNOWN = Estimate(np.nan, np.nan, np.nan)
+from pcc_stats.validation.measure import UNKNOWN, Estimate, Measure
 
 
 @dataclass(frozen=True, eq=False)
 class Truth:
     labels: Labels
-    weight: Floats  # zero for a patient with no class
     y: Surv | None
+    patients: Patients
+    clusters: Ints | None = None  # rows from one patient
 
     @classmethod
-    def read(cls, y: Any, patients: Patients, horizon: float | None, positive: Any) -> "Truth":
-        if isinstance(y, Surv):
-            y = as_surv(y, patients).unlabelled()
-        labels = as_labels(y, patients, horizon, positive)
-        if not isinstance(y, Surv):
-            return cls(labels, np.ones(len(patients)), None)
-        cells, n_risk, n_event = _table(y, labels.positive)
-        curve = kaplan_meier(cells, n_risk, n_event)
-        controls = labels.known & ~labels.positive
-        weight = labels.positive * (cells.previous(curve, 1.0) / n_risk)[cells.last]
-        return cls(labels, weight + controls * max(curve[-1], 1e-12) / controls.sum(), y)
+    def read(
+        cls, y: Any, patients: Patients, horizon: float | None, positive: Any, clusters: Ints | None = None
+    ) -> "Truth":
+        survival = as_surv(y, patients).unlabelled() if isinstance(y, Surv) else None
+        labels = as_labels(y if survival is None else survival, patients, horizon, positive)
+        return cls(labels, survival, patients, clusters)
 
     @property
     def cases(self) -> Flags:
         return self.labels.positive
 
-    @property
+    @cached_property
     def controls(self) -> Flags:
         return self.labels.known & ~self.labels.positive
 
-    def _variance(self, influence: Floats) -> float:
+    @cached_property
+    def cells(self) -> Cells:
+        assert self.y is not None
+        return Cells.of(self.y, Groups.whole(len(self.y)))
+
+    @cached_property
+    def _counts(self) -> tuple[Floats, Floats]:
+        return self.cells.at_risk(np.ones(len(self.cases))), self.cells.leaving(self.cases)
+
+    def _weights(self, copies: Floats) -> Floats:
+        """The share of the population that each patient stands for, in a sample with `copies` of them."""
+        if self.y is None:
+            return copies / copies.sum()
+        cells = self.cells
+        n_risk = np.maximum(cells.at_risk(copies), 1)
+        curve = kaplan_meier(cells, n_risk, cells.leaving(copies * self.cases))
+        per_case = (cells.previous(curve, 1.0) / n_risk)[cells.last]
+        return copies * (self.cases * per_case + self.controls * max(curve[-1], 1e-12) / max(copies @ self.controls, 1))
+
+    @cached_property
+    def weight(self) -> Floats:
+        """Zero for a patient with no class; the sum is one."""
+        return self._weights(np.ones(len(self.cases)))
+
+    def measure(self, estimate: float, influence: Floats) -> Measure:
         """From each patient's influence at fixed weights, which is also that of their log weight."""
         if self.y is None:
-            return float(influence @ influence)
-        cells, n_risk, n_event = _table(self.y, self.cases)
+            return Measure.of(estimate, influence, self.clusters)
+        cells, (n_risk, n_event) = self.cells, self._counts
         of_cases, of_controls = cells.leaving(influence * self.cases), influence[self.controls].sum()
         # A weight is the survival so far over the number at risk, and a patient moves both.
         later = of_cases.sum() - np.cumsum(of_cases) + of_controls
@@ -64,57 +79,66 @@ class Truth:
         while_at_risk = np.append(0, np.cumsum((per_event * n_event - of_cases) / n_risk))
         total = influence + while_at_risk[cells.last + 1] - while_at_risk[cells.first]
         total -= self.cases * per_event[cells.last] + self.controls * of_controls / self.controls.sum()
-        return float(total @ total)
+        return Measure.of(estimate, total, self.clusters)
+
+    def mean(self, values: np.ndarray) -> Measure:
+        """The mean that `values`, which may depend on the class, would have without censoring."""
+        estimate = float(self.weight @ values)
+        return self.measure(estimate, self.weight * (values - estimate))
 
     def share(self, hit: Flags, among: Flags, z: float) -> Estimate:
         """A weighted proportion, with Wilson's interval at the sample size that its variance implies."""
-        weight = self.weight * among
+        weight = self.weight * among.astype(np.float64)
         if not weight.any():
             return UNKNOWN
         estimate = float(weight[hit].sum() / (weight[hit].sum() + weight[~hit].sum()))
-        variance = self._variance(weight * (hit - estimate) / weight.sum())
-        n = estimate * (1 - estimate) / variance if 0 < estimate < 1 else weight.sum() ** 2 / (weight @ weight)
+        if 0 < estimate < 1:
+            error = self.measure(estimate, weight * (hit - estimate) / weight.sum()).std_error
+            n = estimate * (1 - estimate) / max(error**2, 1e-18)
+        else:
+            n = (weight.sum() / Measure.of(0, weight, self.clusters).std_error) ** 2
         centre = (estimate + z**2 / (2 * n)) / (1 + z**2 / n)
         margin = z * np.sqrt(estimate * (1 - estimate) / n + z**2 / (4 * n**2)) / (1 + z**2 / n)
         return Estimate(estimate, *np.clip([centre - margin, centre + margin], [0, estimate], [estimate, 1]))
 
-    def _by_score(self, score: Floats) -> tuple[Floats, np.ndarray, Floats, Floats]:
-        """The distinct scores, each patient's place among them, and the share of cases and controls at each."""
-        distinct, rank = np.unique(score, return_inverse=True)
-        cases, controls = (np.bincount(rank, self.weight * side) for side in (self.cases, self.controls))
-        return distinct, rank, cases / cases.sum(), controls / controls.sum()
+    def _by_rank(self, rank: Ints, weight: Floats) -> tuple[Floats, Floats]:
+        """The share of the cases, and of the controls, at each distinct score."""
+        cases, controls = (np.bincount(rank, weight * side) for side in (self.cases, self.controls))
+        return cases / cases.sum(), controls / controls.sum()
 
-    def auc(self, score: Floats, z: float) -> Estimate:
-        """The area under the ROC curve. Without censoring, the interval is DeLong's."""
-        _, rank, cases, controls = self._by_score(score)
+    def auc(self, score: Floats) -> Measure:
+        """The area under the ROC curve. Without censoring, its variance is DeLong's."""
+        rank = np.unique(score, return_inverse=True)[1]
+        cases, controls = self._by_rank(rank, self.weight)
         beaten, beating = np.cumsum(controls) - controls / 2, 1 - np.cumsum(cases) + cases / 2
-        estimate = float(np.clip(cases @ beaten, 0, 1))
-        if min(self.cases.sum(), self.controls.sum()) < 2:
-            return Estimate(estimate, 0.0, 1.0)
-        influence = np.zeros(len(score))
+        estimate, influence = float(np.clip(cases @ beaten, 0, 1)), np.zeros(len(score))
         for side, placement in ((self.cases, beaten), (self.controls, beating)):
             share = self.weight[side] / self.weight[side].sum()
+            if len(share) == 1:  # one patient says nothing about the spread of their class
+                return Measure.of(estimate, side * 1.0, self.clusters)
             influence[side] = share * (placement[rank[side]] - estimate) * np.sqrt(len(share) / (len(share) - 1))
-        margin = z * np.sqrt(self._variance(influence))
-        return Estimate(estimate, max(estimate - margin, 0.0), min(estimate + margin, 1.0))
+        return self.measure(estimate, influence)
+
+    def rates(self, rank: Ints, weight: Floats) -> tuple[Floats, Floats]:
+        """Sensitivity and specificity when each rank and above is called positive, and last when none is."""
+        cases, controls = self._by_rank(rank, weight)
+        return np.append(np.cumsum(cases[::-1])[::-1], 0).clip(max=1), np.append(0, np.cumsum(controls)).clip(max=1)
 
     def roc(self, score: Floats) -> pd.DataFrame:
         """Sensitivity and specificity when scores at or above each threshold are called positive."""
-        distinct, _, cases, controls = self._by_score(score)
-        columns = {
-            "threshold": np.append(distinct, np.inf),
-            "sensitivity": np.append(np.cumsum(cases[::-1])[::-1], 0).clip(max=1),
-            "specificity": np.append(0, np.cumsum(controls)).clip(max=1),
-        }
+        distinct, rank = np.unique(score, return_inverse=True)
+        sensitivity, specificity = self.rates(rank, self.weight)
+        columns = {"threshold": np.append(distinct, np.inf), "sensitivity": sensitivity, "specificity": specificity}
         return pd.DataFrame(columns)
 
-    def threshold_for(self, score: Floats, sensitivity: float) -> float:
-        """The highest threshold that reaches `sensitivity`, halfway down to the next score."""
-        curve = self.roc(score)
-        last = np.flatnonzero(curve["sensitivity"] >= sensitivity - 1e-9)[-1]
-        return float(curve["threshold"].iloc[max(last - 1, 0) : last + 1].mean())
-
-
-def _table(y: Surv, cases: Flags) -> tuple[Cells, Floats, Floats]:
-    cells = Cells.of(y, Groups.whole(len(y)))
-    return cells, cells.at_risk(np.ones(len(y))), cells.leaving(cases)
+    def bootstrap(self, statistic: Callable[[Floats], Any], replicates: int, seed: int) -> np.ndarray:
+        """A `statistic` of the weights, in resamples of the patients. The weights are estimated anew in each."""
+        random, found = options.generator(seed), []
+        units = self.patients.ranks if self.clusters is None else self.clusters
+        count = int(units.max()) + 1
+        with progress("bootstrap", replicates) as advance, np.errstate(divide="ignore", invalid="ignore"):
+            for _ in range(replicates):
+                copies = np.bincount(random.integers(count, size=count), minlength=count).astype(np.float64)
+                found.append(statistic(self._weights(copies[units])))
+                advance(1)
+        return np.array(found)

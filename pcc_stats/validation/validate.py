@@ -5,12 +5,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pcc_stats.arrays import Flags, Floats
 from pcc_stats.errors import InputError, listing
-from pcc_stats.inputs import Patients, Surv, as_surv
-from pcc_stats.inputs.matrix import as_table, table_and_patients
-from pcc_stats.models import Model, classes_of, cut_of, median_cut, scores_of
+from pcc_stats.inputs import Surv
+from pcc_stats.inputs.matrix import table_and_patients
+from pcc_stats.models import Model, classes_of, cut_of, probability_of, scores_of
 from pcc_stats.results import record
-from pcc_stats.validation.evaluate import Evaluation, Judge, read_threshold
+from pcc_stats.validation.evaluation import Evaluation, evaluated_by_rule
+from pcc_stats.validation.judge import Judge
+from pcc_stats.validation.thresholds import Rule
 
 
 @record
@@ -24,10 +27,12 @@ class Validation(Evaluation):
         return super().glance().assign(n_excluded=len(self.excluded))
 
     def notes(self) -> list[str]:
-        overlap = (
-            f"{len(self.excluded):,} patients were in the training data and are left out: {listing(self.excluded)}."
-        )
-        return [overlap] * bool(self.excluded) + super().notes()
+        return exclusion_note(self.excluded) + super().notes()
+
+
+def exclusion_note(excluded: tuple[Any, ...]) -> list[str]:
+    note = f"{len(excluded):,} patients were in the training data and are left out: {listing(excluded)}."
+    return [note] * bool(excluded)
 
 
 def validate(
@@ -37,12 +42,16 @@ def validate(
     *,
     horizon: float | None = None,
     threshold: float | None = None,
+    sensitivity: float | None = None,
+    share: float | None = None,
     adjust: Any = None,
+    subgroups: Any = None,
+    groups: Any = None,
     positive: Any = None,
     conf_level: float = 0.95,
     **predict_options: Any,
 ) -> Validation:
-    """Score new patients with `model`, and `evaluate` the scores.
+    """Score new patients with `model`, and `evaluate` the scores and predicted probabilities.
 
     The horizon, threshold and positive class are the model's own unless given; a Cox model that is
     not a signature is cut at its median training score. Patients who were in training, by id or by a
@@ -56,31 +65,58 @@ def validate(
     """
     if not hasattr(model, "predict"):
         raise InputError(f"validate takes a fitted model, not a {type(model).__name__}. For scores, use evaluate.")
-    table, patients = table_and_patients(X, y=y, adjust=adjust)
-    if isinstance(y, Surv):
-        y = as_surv(y, patients)
-        horizon = getattr(model, "horizon", None) if horizon is None else horizon
-    else:
-        y = patients.complete(y, "labels").to_numpy()
-        trained_on = classes_of(model)
-        if positive is None and set(trained_on) == set(y.tolist()):
-            positive = trained_on[1]
+    rule = Rule.read(threshold, sensitivity, share)
+    table, patients = table_and_patients(X, y=y, adjust=adjust, subgroups=subgroups, groups=groups)
+    horizon, positive = own_question([model], y, horizon, positive)
+    judge = Judge.read(patients, y, horizon, positive, conf_level, groups=groups, adjust=adjust, subgroups=subgroups)
     scores = scores_of(model, table, **predict_options)
+    return validated(model, table, scores, judge, unseen([model], table, judge), rule)
 
-    new = ~model.seen(table) if isinstance(model, Model) else np.ones(len(patients), bool)
-    if not new.any():
+
+def own_question(models: list[Any], y: Any, horizon: float | None, positive: Any) -> tuple[float | None, Any]:
+    """The horizon and positive class: as given, or else those that the models were trained for."""
+    if isinstance(y, Surv):
+        horizons = {getattr(model, "horizon", None) for model in models} - {None}
+        if horizon is None and len(horizons) > 1:
+            raise InputError(f"The models have the horizons {listing(horizons)}. Choose one with horizon=.")
+        return next(iter(horizons), None) if horizon is None else horizon, positive
+    labels = set(np.ravel(y).tolist())
+    trained_on = [classes[1] for classes in map(classes_of, models) if set(classes) == labels]
+    if len(set(trained_on)) > 1 or (trained_on and positive not in (None, trained_on[0])):
+        raise InputError(
+            f"A model's scores are higher for {trained_on[-1]!r}, but would be judged with the other class as "
+            "positive. Fit and judge with the same positive=."
+        )
+    return horizon, trained_on[0] if trained_on else positive
+
+
+def unseen(models: list[Any], table: Any, judge: Judge) -> Flags:
+    """The patients that none of the models was trained on."""
+    seen = np.zeros(len(judge.patients), bool)
+    for model in models:
+        if isinstance(model, Model):
+            seen |= model.seen(table)
+    if judge.clusters is not None:
+        seen = np.isin(judge.clusters, judge.clusters[seen])
+    if seen.all():
         raise InputError(
             "Every patient in X was in the training data, so this would be no validation. Use cross_validate; "
             "or, for the apparent performance, evaluate(model.predict(X), y)."
         )
-    cut, remarks = cut_of(model) if threshold is None else read_threshold(threshold), []
-    if cut is None:
-        cut = median_cut(scores[new])
-        remarks = ["The model has no threshold, so the scores were cut at their median."]
-    elif cut == np.inf:
-        remarks = ["The model is empty: it gives every patient one score."]
-    if adjust is not None:
-        adjust = patients.table(as_table(adjust), "adjust")[new].set_axis(patients.ids[new])
-    judge = Judge(Patients(patients.ids[new], patients.labelled, "X"), y[new], horizon, adjust, positive, conf_level)
-    details = {"model": model, "excluded": tuple(patients.ids[~new]), "_remarks": tuple(remarks)}
-    return judge(Validation, scores[new], scores[new] >= cut, threshold=cut, **details)
+    return ~seen
+
+
+def validated(model: Any, table: Any, scores: Floats, judge: Judge, new: Flags, rule: Rule) -> Validation:
+    rule = rule or Rule(cut_of(model))
+    remarks = ["The model is empty: it gives every patient one score."] * (cut_of(model) == np.inf)
+    probability = probability_of(model, table, scores, judge.horizon, labels=judge.y is None)
+    return evaluated_by_rule(
+        Validation,
+        judge.only(new),
+        scores[new],
+        None if probability is None else probability[new],
+        rule,
+        remarks,
+        model=model,
+        excluded=tuple(judge.patients.ids[~new]),
+    )

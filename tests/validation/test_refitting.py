@@ -66,7 +66,12 @@ class TestValidate:
         result = ps.validate(model, X, ps.Surv(clinical["time"], clinical["event"]), adjust=clinical[["age"]])
         assert result.excluded == tuple(X.index[:15])
         expected = ps.evaluate(
-            model.predict(new.X[5:]), new.y[5:], horizon=5, threshold=model.threshold, adjust=new.clinical[["age"]][5:]
+            model.predict(new.X[5:]),
+            new.y[5:],
+            horizon=5,
+            threshold=model.threshold,
+            probability=model.predict(new.X[5:], "probability"),
+            adjust=new.clinical[["age"]][5:],
         )
         pd.testing.assert_frame_equal(result.tidy(), expected.tidy())
 
@@ -152,6 +157,33 @@ class TestCrossValidate:
             ps.cross_validate(
                 lambda X, y: LogisticRegression().fit(X, y), train.X, np.where(train.y.time < 4, "high", "low")
             )
+
+    def test_repeats_are_averaged_without_narrowing_the_intervals(self, train):
+        result = ps.cross_validate(ps.coxboost, train.X, train.y, folds=3, repeats=3, horizon=5)
+        each = [repeat.tidy().set_index("metric").loc["auc"] for repeat in result.repeats]
+        assert len({row["estimate"] for row in each}) == 3
+        np.testing.assert_allclose(result.tidy().set_index("metric").loc["auc"], np.mean(each, axis=0))
+        assert 0 < result.gene_frequency.min() < result.gene_frequency.max() == 1
+
+    def test_leaving_one_cohort_out(self, train):
+        cohort = pd.Series(np.array(["Oslo", "Lund", "Bern"])[np.arange(150) % 3], train.X.index)
+        result, rows = ps.cross_validate(ps.coxboost, train.X, train.y, folds=cohort, horizon=5), cohort == "Lund"
+        external = ps.validate(ps.coxboost(train.X[~rows], train.y[~rows]), train.X[rows], train.y[rows], horizon=5)
+        shown = ["auc", "sensitivity", "brier", "hazard_ratio"]
+        np.testing.assert_allclose(result.by_fold["Lund"].metrics[shown], external.metrics[shown])
+
+    def test_a_share_called_positive_is_set_in_each_fold(self, train):
+        called = ps.cross_validate(ps.coxboost, train.X, train.y, folds=3, horizon=5, share=0.2).high_risk
+        assert called.mean() == pytest.approx(0.2, abs=0.08)
+
+    def test_genes_screened_beforehand_are_noticed(self):
+        noise = ps.datasets.simulate(150, 3000, effect=0)
+        screen, ridge = partial(ps.coxscreen, top=50), partial(ps.coxnet, l1_ratio=0, lam=1)
+        with pytest.warns(ps.LeakWarning, match="screen inside"):
+            leaked = ps.cross_validate(ridge, noise.X[screen(noise.X, noise.y).genes], noise.y, folds=5)
+        honest = ps.cross_validate(ps.pipeline(screen, ridge), noise.X, noise.y, folds=5)
+        assert honest.metrics["concordance"] < 0.6 < 0.65 < leaked.metrics["concordance"]
+        assert "inflated" in str(leaked)
 
     def test_imputation_in_a_pipeline(self, train):
         X = train.X.mask(np.random.default_rng(0).random((150, 80)) < 0.02)

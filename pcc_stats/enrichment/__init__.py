@@ -1,0 +1,1 @@
+"""The biology behind a signature: gene sets, published signatures, receptors and the literature."""

@@ -1,0 +1,24 @@
+"""Gene sets in GMT files."""
+
+from typing import Any
+
+from pcc_stats.errors import InputError
+from pcc_stats.readers.source import as_path, open_lines
+
+
+def read_gmt(path: Any, *, encoding: str | None = None) -> dict[str, list[str]]:
+    """Read gene sets from a file with a line per set: its name, a description and its genes, between tabs."""
+    sets: dict[str, list[str]] = {}
+    with open_lines(path := as_path(path), encoding) as lines:
+        for number, line in enumerate(lines, 1):
+            name, *rest = (cell.strip().strip('"').strip() for cell in line.split("\t"))
+            if not name and not any(rest):
+                continue
+            if not name or not rest:
+                raise InputError(f"Line {number} of {path} is not a name, a description and genes, between tabs.")
+            genes = list(dict.fromkeys(filter(None, rest[1:])))
+            if sets.setdefault(name, genes) != genes:
+                raise InputError(f"Line {number} of {path} gives the set {name!r} again, with other genes.")
+    if not any(sets.values()):
+        raise InputError(f"{path} holds no gene sets.")
+    return sets

@@ -1,0 +1,111 @@
+"""Opening a file: compressed or not, and no larger than memory."""
+
+import csv
+import gzip
+import io
+import os
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO, TextIO
+
+from pcc_stats.errors import InputError
+from pcc_stats.parallel import progress
+
+_BUFFER = 1 << 20
+# Once this much has come out of a compressed file, its ratio so far tells its whole size.
+_ENOUGH_TO_PROJECT = 1 << 27
+_LONGEST_LINE = 1 << 26
+
+
+def memory_limit() -> int:
+    """The most bytes that an input may take: PCC_STATS_MAX_BYTES, or else the memory that is available."""
+    import psutil
+
+    given = os.environ.get("PCC_STATS_MAX_BYTES")
+    if given is not None and not given.isdecimal():
+        raise InputError(f"PCC_STATS_MAX_BYTES must be a whole number of bytes, not {given!r}.")
+    return int(given or psutil.virtual_memory().available)
+
+
+def require_room(size: float, what: object, limit: int | None = None) -> None:
+    if size > (limit := memory_limit() if limit is None else limit):
+        raise InputError(
+            f"{what} is too large: about {size / 1e6:,.0f} MB, where the limit is {limit / 1e6:,.0f} MB. "
+            "That is the available memory, unless PCC_STATS_MAX_BYTES sets another."
+        )
+
+
+def as_path(path: Any) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"Expected the path of a file, not a {type(path).__name__}.")
+    return Path(path).expanduser()
+
+
+def suffix_of(path: Path) -> str:
+    """In lower case, and without any .gz."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+class _Metered(io.RawIOBase):
+    """The content of a file, which ends in an error as soon as it proves too large."""
+
+    def __init__(self, path: Path, file: io.BufferedReader, advance: Callable[[int], Any]) -> None:
+        self._path, self._file, self._advance = path, file, advance
+        self._content: Any = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
+        self._size, self._limit, self._given, self._taken = path.stat().st_size, memory_limit(), 0, 0
+        require_room(self._size, path, self._limit)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count = self._content.readinto(buffer)
+        self._given += count
+        taken = self._file.tell() if self._size else self._given  # a pipe has no size and no position
+        self._advance(taken - self._taken)
+        self._taken = taken
+        whole = self._given * (max(self._size / taken, 1) if self._given > _ENOUGH_TO_PROJECT else 1)
+        require_room(whole, f"The content of {self._path}", self._limit)
+        return count
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[BinaryIO]:
+    try:
+        with path.open("rb") as file, progress(path.name, path.stat().st_size) as advance:
+            yield io.BufferedReader(_Metered(path, file, advance), _BUFFER)
+    except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+        raise InputError(f"{path} is damaged, or its download is incomplete: {error}.") from error
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except csv.Error as error:
+        raise InputError(f"{path} is not a well-formed table: {error}.") from error
+
+
+@contextmanager
+def open_lines(path: Path, encoding: str | None = None) -> Iterator[Iterator[str]]:
+    """The lines of a text file, without their endings: UTF-8, unless a byte-order mark or `encoding` says not."""
+    import webencodings
+
+    with open_bytes(path) as content:
+        try:
+            marked = webencodings.decode(content.peek(4)[:4], "utf-8")[1].name  # type: ignore[attr-defined]
+            text = io.TextIOWrapper(content, encoding or marked)
+        except LookupError as error:
+            raise InputError(f"encoding={encoding!r} is not a text encoding.") from error
+        try:
+            yield _lines(text, path)
+        except UnicodeError as error:
+            raise InputError(
+                f"{path} is not {encoding or marked} text. Save it as UTF-8, or name its encoding: "
+                "that of Excel on Windows is often encoding='cp1252'."
+            ) from error
+
+
+def _lines(text: TextIO, path: Path) -> Iterator[str]:
+    while line := text.readline(_LONGEST_LINE):
+        if len(line) == _LONGEST_LINE or "\0" in line:
+            raise InputError(f"{path} is no text table: it has a NUL character, or a line too large at over 64 MB.")
+        yield line.removeprefix("\ufeff").removesuffix("\n")

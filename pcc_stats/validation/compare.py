@@ -1,0 +1,272 @@
+"""Several learners, models or scores on the same patients."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from pcc_stats import plots
+from pcc_stats.arrays import Floats
+from pcc_stats.errors import InputError, listing
+from pcc_stats.inputs import Patients, options
+from pcc_stats.inputs.matrix import table_and_patients
+from pcc_stats.models import Model, scores_of
+from pcc_stats.results import Result, one_row, record
+from pcc_stats.validation import paired
+from pcc_stats.validation.baselines import random_signatures
+from pcc_stats.validation.clinical import clinical_learner, coded
+from pcc_stats.validation.cross_validate import CAVEAT, CrossValidation, cross_validated, fold_names, warn_of_leak
+from pcc_stats.validation.evaluate import evaluate_scores
+from pcc_stats.validation.evaluation import Evaluation
+from pcc_stats.validation.judge import Judge
+from pcc_stats.validation.measure import UNKNOWN
+from pcc_stats.validation.refitting import Data
+from pcc_stats.validation.thresholds import Rule
+from pcc_stats.validation.validate import exclusion_note, own_question, unseen, validated
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+CLINICAL = "clinical factors"
+_PRINTED = ["auc", "concordance", "sensitivity", "specificity", "hazard_ratio"]
+_RANDOM_SIZE = 70  # where a score's own number of genes is unknown
+
+
+@record
+class Comparison(Result):
+    """`result[name]` is one entry's full evaluation. `tidy()` has every figure of every entry."""
+
+    title = "Comparison"
+
+    results: Mapping[str, Evaluation]
+    genes: Mapping[str, list[Any]]
+    excluded: tuple[Any, ...]  # patients whom one of the models was trained on
+    replicates: int
+    seed: int
+    _judge: Judge
+    _random: dict[str, tuple[int, Floats]]  # the size of the random signatures, and how each did
+    _remarks: tuple[str, ...]
+
+    def __getitem__(self, name: str) -> Evaluation:
+        return self.results[name]
+
+    @cached_property
+    def _differences(self) -> pd.DataFrame:
+        verdicts = {
+            name: [each._scored for each in (result.repeats if isinstance(result, CrossValidation) else [result])]
+            for name, result in self.results.items()
+        }
+        return paired.differences(self._judge, verdicts, self.replicates, self.seed)
+
+    @property
+    def differences(self) -> pd.DataFrame:
+        """Each `model` less each earlier `reference`, paired by patient. `method` is that of the p-value."""
+        return self._differences.copy()
+
+    @property
+    def agreement(self) -> pd.DataFrame:
+        """Each pair's two-by-two table of risk groups, with Fisher's exact test."""
+        return paired.agreement({name: result._scored.high_risk for name, result in self.results.items()})
+
+    @property
+    def overlap(self) -> pd.DataFrame:
+        """The genes that each pair shares. A learner's are those of its fit to all the patients."""
+        return paired.overlap(dict(self.genes))
+
+    @property
+    def random(self) -> pd.DataFrame:
+        """Each entry beside random signatures of its size; `p_value` is the share that do as well."""
+        metric, rows = self._judge.headline_name, []
+        for name, (size, found) in self._random.items():
+            own = self[name]._metrics[metric].estimate
+            as_good = (np.count_nonzero(found >= own) + 1) / (len(found) + 1)
+            rows.append((name, metric, own, size, *np.quantile(found, [0.5, 0.025, 0.975]), as_good))
+        columns = ["model", "metric", "estimate", "n_genes", "random_median", "random_low", "random_high", "p_value"]
+        return pd.DataFrame(rows, columns=columns)
+
+    def tidy(self) -> pd.DataFrame:
+        tables = {name: result.tidy() for name, result in self.results.items()}
+        return pd.concat(tables, names=["model"]).reset_index("model").reset_index(drop=True)
+
+    def _headline(self) -> pd.DataFrame:
+        first = next(iter(self.results.values()))
+        shown = [name for name in _PRINTED if name in first._metrics]
+        rows = [
+            [name, *(format(each._metrics[metric], ".2f") for metric in shown)] for name, each in self.results.items()
+        ]
+        return pd.DataFrame(rows, columns=["model", *shown])
+
+    def glance(self) -> pd.DataFrame:
+        first = next(iter(self.results.values())).glance()
+        refitted = next((each for each in self.results.values() if isinstance(each, CrossValidation)), None)
+        resampling = {} if refitted is None else refitted.glance()[["folds", "repeats"]].iloc[0].to_dict()
+        facts = one_row(**resampling, n_excluded=len(self.excluded), seed=self.seed)
+        return first[["n", "events", "horizon", "cases", "controls", "positive", "conf_level"]].join(facts)
+
+    def notes(self) -> list[str]:
+        metric, reference = self._judge.headline_name, next(iter(self.results))
+        gaps = self._differences.query("metric == @metric and reference == @reference")
+        found = [
+            f"{row.model} {row.estimate:+.3f} ({row.conf_low:.3f} to {row.conf_high:.3f}, {plots.p_text(row.p_value)})"
+            for row in gaps.itertuples()
+        ]
+        chance = [
+            f"{row.model} {row.random_median:.2f} ({plots.p_text(row.p_value)})" for row in self.random.itertuples()
+        ]
+        own = [f"{name}: {remark}" for name, result in self.results.items() for remark in result._remarks]
+        return [
+            *exclusion_note(self.excluded),
+            *self._remarks,
+            *[f"Difference in {metric} from {reference}: {'; '.join(found)}."] * bool(found),
+            *[f"Median {metric} of random signatures of the same size: {'; '.join(chance)}."] * bool(chance),
+            *own,
+            "Sensitivity, specificity and hazard ratios depend on each entry's threshold; AUC and concordance do not.",
+            *[CAVEAT] * any(isinstance(result, CrossValidation) for result in self.results.values()),
+        ]
+
+    @property
+    def plot_kinds(self) -> list[str]:
+        classed, paired_up = self._judge.truth is not None, len(self.results) > 1
+        available = {
+            "metrics": True,
+            "differences": paired_up,
+            "roc": classed,
+            "net_benefit": classed,
+            "agreement": paired_up,
+            "random": bool(self._random),
+        }
+        return [kind for kind, exists in available.items() if exists]
+
+    def plot(self, ax: "Axes | None" = None, *, kind: str = "metrics", metric: str | None = None) -> "Axes":
+        """Draw one of `plot_kinds`: a `metric` of each entry ("metrics") or of each pair ("differences"),
+        the "roc" and "net_benefit" curves, the "agreement" of risk groups, or the "random" baseline."""
+        kind, results = options.choice(kind, "For this result, kind", self.plot_kinds), self.results.items()
+        if kind in ("metrics", "differences"):
+            table = self.tidy() if kind == "metrics" else self._differences
+            metric = options.choice(metric or self._judge.headline_name, "metric", table["metric"].unique())
+            table = table.query("metric == @metric")
+            if kind == "differences":
+                return plots.intervals(
+                    table.assign(term=table["model"] + " − " + table["reference"]), ax, "term", gap=True
+                )
+            return plots.intervals(table, ax, "model")
+        if kind == "roc":
+            curves = {
+                f"{name}, AUC {each._metrics.get('auc', UNKNOWN).estimate:.2f}": each.roc for name, each in results
+            }
+            return plots.roc(curves, None, ax)
+        if kind == "net_benefit":
+            return plots.decision_curves({name: each.net_benefit() for name, each in results}, ax)
+        if kind == "agreement":
+            calls = pd.DataFrame({name: each._scored.high_risk for name, each in results})
+            return plots.agreement(pd.DataFrame({name: calls.eq(calls[name], axis=0).mean() for name in calls}), ax)
+        return plots.random_baseline(self.random, [found for _, found in self._random.values()], ax)
+
+
+def compare(
+    entries: Mapping[str, Any],
+    X: Any = None,
+    y: Any = None,
+    *,
+    horizon: float | None = None,
+    clinical: Any = None,
+    random: int = 200,
+    thresholds: Mapping[str, float] | None = None,
+    sensitivity: float | None = None,
+    share: float | None = None,
+    genes: Mapping[str, Any] | None = None,
+    folds: Any = 10,
+    repeats: int = 1,
+    groups: Any = None,
+    subgroups: Any = None,
+    positive: Any = None,
+    conf_level: float = 0.95,
+    replicates: int = 2000,
+    seed: int = 0,
+    n_jobs: int | None = None,
+) -> Comparison:
+    """Judge named `entries` on the same patients, and pair their differences.
+
+    An entry is a learner, which is cross-validated on `folds` that all share; a fitted model, which is
+    validated, with anyone it was trained on left out for all; or a score per patient. For scores alone,
+    call `compare(entries, y)`.
+
+    - `clinical`: factors to adjust for. A cross-validated model of them alone joins the entries.
+    - `random`: how many signatures of random genes of `X` each entry is set against.
+    - `thresholds`: by name, for scores and models. The others follow `sensitivity` or `share`, or else
+      their own or the median.
+    - `genes`: by name, the genes behind a score, for the overlap and the size of the random signatures.
+    - `replicates`: bootstrap resamples, for the differences that have no closed form.
+
+    >>> import pcc_stats as ps
+    >>> cohort = ps.datasets.simulate(patients=150, genes=100)
+    >>> result = compare({"CoxBoost": ps.coxboost, "SVM": ps.svm}, cohort.X, cohort.y, horizon=5, folds=3)
+    >>> result.differences.loc[0, ["model", "reference", "metric", "method"]].tolist()
+    ['SVM', 'CoxBoost', 'auc', 'DeLong']
+    """
+    X, y = (None, X) if y is None else (X, y)
+    learners, models, scores = _sorted_entries(entries, X, clinical, thresholds, genes)
+    rule, random = Rule.read(None, sensitivity, share), options.count(random, "random", 0)
+    rules = dict.fromkeys(entries, rule) | {name: Rule.read(cut) for name, cut in (thresholds or {}).items()}
+    labelled = {"y": y, "clinical": clinical, "groups": groups, "subgroups": subgroups}
+    table, patients = (
+        (None, Patients.of(**labelled, **{f"{name} scores": scores[name] for name in scores}))
+        if X is None
+        else table_and_patients(X, **labelled)
+    )
+    horizon, positive = own_question(list(models.values()), y, horizon, positive)
+    whole = Judge.read(patients, y, horizon, positive, conf_level, groups=groups, adjust=clinical, subgroups=subgroups)
+    new = unseen(list(models.values()), table, whole)
+    judge, results = whole.only(new), {}
+    for name, score in scores.items():
+        results[name] = evaluate_scores(judge, patients.numbers(score, name)[new], rules[name])
+    for name, model in models.items():
+        results[name] = validated(model, table, scores_of(model, table), whole, new, rules[name])
+    lists = {name: model.genes for name, model in models.items() if isinstance(model, Model)}
+    lists |= {name: list(each) for name, each in (genes or {}).items()}
+
+    data, remarks, chance = Data.of(np.empty((len(judge.patients), 0)) if table is None else table[new], judge), [], {}
+    if learners or clinical is not None or (random and table is not None):
+        given = patients.complete(folds, "folds").to_numpy()[new] if np.ndim(folds) else folds
+        assigned, names = data.folds(given, seed, repeats), fold_names(given, judge.patients)
+        remarks = warn_of_leak(data) if learners else []
+        for name, learner in learners.items():
+            results[name] = cross_validated(learner, data, assigned, names, rule, [], seed, n_jobs, name)
+            lists |= {name: fit.genes} if isinstance(fit := data.fit(learner, n_jobs=n_jobs), Model) else {}
+        if judge.adjust is not None:
+            factors = Data.of(coded(judge.adjust).set_axis(judge.patients.ids), replace(judge, adjust=None))
+            results[CLINICAL] = cross_validated(clinical_learner, factors, assigned, names, rule, [], seed, n_jobs)
+        if random and table is not None:
+            sizes = {name: min(len(lists.get(name, [])) or _RANDOM_SIZE, table.shape[1]) for name in entries}
+            found = {size: random_signatures(data, assigned[0], size, random, seed) for size in set(sizes.values())}
+            chance = {name: (size, found[size]) for name, size in sizes.items()}
+    return Comparison(
+        results={name: results[name] for name in [*entries, CLINICAL] if name in results},
+        genes={name: lists[name] for name in entries if name in lists},
+        excluded=tuple(patients.ids[~new]),
+        replicates=options.count(replicates, "replicates"),
+        seed=seed,
+        _judge=judge,
+        _random=chance,
+        _remarks=tuple(remarks),
+    )
+
+
+def _sorted_entries(entries: Any, X: Any, clinical: Any, thresholds: Any, genes: Any) -> list[dict[str, Any]]:
+    """The learners, the fitted models and the scores."""
+    if not isinstance(entries, Mapping) or not entries or not all(isinstance(name, str) for name in entries):
+        raise InputError("entries must name what is compared, as in {'lasso': ps.cv_coxnet, 'committee': ps.pcc}.")
+    if clinical is not None and CLINICAL in entries:
+        raise InputError(f"{CLINICAL!r} is the name of the baseline that clinical= adds. Rename that entry.")
+    models = {name: entry for name, entry in entries.items() if hasattr(type(entry), "predict")}
+    learners = {name: entry for name, entry in entries.items() if callable(entry) and name not in models}
+    if X is None and (models or learners):
+        raise InputError(f"{listing([*learners, *models])} cannot be judged without X. Call compare(entries, X, y).")
+    if unknown := {*(thresholds or {}), *(genes or {})} - entries.keys():
+        raise InputError(f"No entry is named {listing(sorted(unknown))}; the entries are {listing(entries)}.")
+    if refitted := learners.keys() & (thresholds or {}):
+        raise InputError(f"{listing(sorted(refitted))} gets a new scale in each fold: use sensitivity= or share=.")
+    return [learners, models, {name: entry for name, entry in entries.items() if name not in models | learners}]

@@ -1,0 +1,290 @@
+"""How well a score separates patients: the result that every kind of validation gives."""
+
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from pcc_stats import plots
+from pcc_stats.errors import InputError
+from pcc_stats.inputs import Groups, Surv, options
+from pcc_stats.models import median_cut
+from pcc_stats.results import Result, one_row, record
+from pcc_stats.survival.coxph_fit import CoxPH
+from pcc_stats.survival.survdiff import Survdiff, log_rank
+from pcc_stats.survival.survfit import Survfit, survfit
+from pcc_stats.validation.added_value import AddedValue, Regression, added_value, per_sd, ratio_name
+from pcc_stats.validation.calibration import calibration_curve, decision_curve, probability_metrics
+from pcc_stats.validation.confusion import RATES, accuracy_metrics, plain_counts
+from pcc_stats.validation.judge import HIGH_RISK, Judge, Scored
+from pcc_stats.validation.measure import UNKNOWN, Estimate
+from pcc_stats.validation.subgroups import Subgroups, by_subgroup
+from pcc_stats.validation.thresholds import Rule, false_positive_rate
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_SHARES = ["auc", "concordance", "uno_concordance", *RATES, "kappa", "false_positive_rate", "brier"]
+
+
+@record
+class Evaluation(Result):
+    """Performance, each figure with its interval. Hazard ratios compare the high-risk group with the rest."""
+
+    title = "Evaluation of a score"
+
+    threshold: float | None  # None where each fold had its own
+    log_rank: Survdiff | None
+    cox: CoxPH | None
+    adjusted_cox: CoxPH | None
+    added_value: AddedValue | None
+    subgroups: Subgroups | None
+    _judge: Judge
+    _scored: Scored
+    _metrics: dict[str, Estimate]
+    _remarks: tuple[str, ...] = ()
+
+    @property
+    def horizon(self) -> float | None:
+        return self._judge.horizon
+
+    @property
+    def conf_level(self) -> float:
+        return self._judge.conf_level
+
+    @property
+    def y(self) -> Surv | None:
+        return self._judge.y
+
+    def _series(self, values: Any, name: str) -> pd.Series:
+        return pd.Series(values, self._judge.patients.ids, name=name, copy=True)
+
+    @property
+    def scores(self) -> pd.Series:
+        return self._series(self._scored.scores, "score")
+
+    @property
+    def high_risk(self) -> pd.Series:
+        return self._series(self._scored.high_risk, HIGH_RISK)
+
+    @property
+    def probability(self) -> pd.Series | None:
+        """The predicted chance of an event by the horizon, or of the positive class, where there is one."""
+        return None if self._scored.probability is None else self._series(self._scored.probability, "probability")
+
+    @property
+    def metrics(self) -> pd.Series:
+        """The estimates of `tidy()`, by name."""
+        return self.tidy().set_index("metric")["estimate"]
+
+    @property
+    def counts(self) -> pd.DataFrame:
+        """The rates as plain counts, in which anyone without an event by the horizon is a control."""
+        return plain_counts(self._judge.require_truth("Counting cases"), self._scored.high_risk)
+
+    @property
+    def curves(self) -> Survfit:
+        """Kaplan-Meier curves by risk group."""
+        if self.y is None:
+            raise InputError("Survival curves need a Surv, but the outcome was a vector of labels.")
+        groups = pd.Categorical.from_codes(self._scored.high_risk.astype(int), list(plots.RISK_COLOURS))
+        return survfit(self.y, groups, conf_level=self.conf_level)
+
+    @property
+    def roc(self) -> pd.DataFrame:
+        return self._judge.require_truth("A ROC curve").roc(self._scored.scores)
+
+    def false_positive_rate(self, sensitivity: float, *, replicates: int = 2000, seed: int = 0) -> Estimate:
+        """At the highest threshold that reaches `sensitivity` on these patients, with a bootstrap interval."""
+        target, replicates = Rule.read(sensitivity=sensitivity).sensitivity, options.count(replicates, "replicates")
+        truth = self._judge.require_truth("A false-positive rate")
+        return false_positive_rate(truth, self._scored.scores, target or 1.0, self.conf_level, replicates, seed)
+
+    def calibration(self, groups: int | None = None) -> pd.DataFrame:
+        """Mean `predicted` and observed risk in equal `groups`: by default one per 30 patients, from 3 to 10."""
+        truth, probability = self._judge.require_truth("Calibration"), self._scored.probability
+        if probability is None:
+            raise InputError("Calibration needs predicted probabilities: pass probability=, or validate a signature.")
+        groups = int(np.clip(len(probability) // 30, 3, 10)) if groups is None else options.count(groups, "groups")
+        return calibration_curve(truth, probability, groups, self._judge.z)
+
+    def net_benefit(self, thresholds: Any = None) -> pd.DataFrame:
+        """True positives per patient, less false ones weighted by the odds of each risk threshold.
+
+        Patients are treated if their probability reaches the threshold or, without one, if they are high risk.
+        """
+        truth = self._judge.require_truth("Net benefit")
+        if thresholds is None:
+            thresholds = np.arange(1, int(np.clip(200 * (truth.weight @ truth.cases), 30, 90)) + 1) / 100
+        levels = np.array([options.number(each, "thresholds", 0, 1, "[)") for each in np.ravel(thresholds).tolist()])
+        return decision_curve(truth, self._scored.probability, self._scored.high_risk, levels, self._judge.z)
+
+    def tidy(self) -> pd.DataFrame:
+        rows = [(name, *values) for name, values in self._metrics.items()]
+        return pd.DataFrame(rows, columns=["metric", *Estimate._fields])
+
+    def _headline(self) -> pd.DataFrame:
+        table = self.tidy()
+        if self._judge.truth is None:
+            return table
+        counts = {row.metric: f"{row[2]}/{row.total}" for row in self.counts.itertuples()}
+        return table.assign(plain_count=[counts.get(name, "") for name in table["metric"]])
+
+    def glance(self) -> pd.DataFrame:
+        truth, added = self._judge.truth, self.added_value
+        return one_row(
+            n=len(self._scored.scores),
+            events=None if self.y is None else self.y.n_events,
+            horizon=self.horizon,
+            cases=None if truth is None else truth.cases.sum(),
+            controls=None if truth is None else truth.controls.sum(),
+            positive=self._judge.positive,
+            threshold=self.threshold,
+            n_high_risk=self._scored.high_risk.sum(),
+            log_rank_statistic=None if self.log_rank is None else self.log_rank.statistic,
+            log_rank_p_value=None if self.log_rank is None else self.log_rank.p_value,
+            added_value_p_value=None if added is None else added.lr_test.p_value,
+            conf_level=self.conf_level,
+        )
+
+    def notes(self) -> list[str]:
+        notes, truth, high = list(self._remarks), self._judge.truth, self._scored.high_risk
+        if truth is not None and (unknown := np.count_nonzero(~truth.labels.known)):
+            notes.append(
+                f"{unknown:,} patients have no class at the horizon; the others are weighted to stand for them. "
+                "The plain counts take them for controls."
+            )
+        if high.all() or not high.any():
+            notes.append("Every patient falls in one risk group, so the groups cannot be compared.")
+        if self.cox is not None and self.cox.separated:
+            notes.append("The risk groups separate the events, so the hazard ratio is unbounded.")
+        elif self.adjusted_cox is not None:
+            notes += [f"Adjusted model: {note}" for note in self.adjusted_cox.notes()]
+        elif self.added_value is not None and self.added_value.n < len(high):
+            notes.append(
+                f"Adjusted model: {len(high) - self.added_value.n:,} patients with missing values were dropped."
+            )
+        return notes + ["The results by subgroup are in .subgroups."] * (self.subgroups is not None)
+
+    @property
+    def plot_kinds(self) -> list[str]:
+        """The kinds of plot that this result has."""
+        classed = self._judge.truth is not None
+        available = {
+            "km": self.y is not None,
+            "roc": classed,
+            "calibration": classed and self._scored.probability is not None,
+            "net_benefit": classed,
+            "counts": classed,
+            "metrics": True,
+            "forest": self.cox is not None,
+            "added_value": self.added_value is not None,
+            "subgroups": self.subgroups is not None,
+        }
+        return [kind for kind, exists in available.items() if exists]
+
+    def plot(self, ax: "Axes | None" = None, *, kind: str | None = None, **style: Any) -> "Axes":
+        """Draw one of `plot_kinds`, by default the first.
+
+        They are "km", Kaplan-Meier curves by risk group, with the `style` of `Survfit.plot`; "roc";
+        "calibration"; "net_benefit"; "counts", the two-by-two table; "metrics"; "forest", the hazard
+        ratios; "added_value"; and "subgroups", which takes `metric=`.
+        """
+        kind = options.choice(kind or self.plot_kinds[0], "For this result, kind", self.plot_kinds)
+        metrics = self._metrics
+        match kind:
+            case "roc":
+                chosen = metrics["sensitivity"].estimate, metrics["specificity"].estimate
+                return plots.roc({f"AUC {metrics['auc']:.2f}": self.roc}, chosen, ax)
+            case "calibration":
+                names = {"Slope": "calibration_slope", "Observed/expected": "observed_expected", "Brier score": "brier"}
+                caption = "\n".join(f"{label} {metrics[name]:.2f}" for label, name in names.items())
+                return plots.calibration(self.calibration(), self._scored.probability, caption, ax)
+            case "net_benefit":
+                rule = "Treat high risk" if self._scored.probability is None else "Treat by predicted risk"
+                return plots.decision_curves({rule: self.net_benefit()}, ax)
+            case "counts":
+                return self._plot_counts(ax)
+            case "metrics":
+                return plots.intervals(self.tidy().query("metric in @_SHARES"), ax)
+            case "km":
+                if self.cox is not None and self.log_rank is not None:
+                    ratio = "unbounded" if self.cox.separated else f"{metrics['hazard_ratio']:.2f}"
+                    style.setdefault("caption", f"Hazard ratio {ratio}\nLog-rank {plots.p_text(self.log_rank.p_value)}")
+                return self.curves.plot(ax, **{"colours": plots.RISK_COLOURS, **style})
+        part: Any = (self.adjusted_cox or self.cox) if kind == "forest" else getattr(self, kind)
+        return part.plot(ax, **style)
+
+    def _plot_counts(self, ax: "Axes | None") -> "Axes":
+        truth, high = self._judge.require_truth("Counting cases"), self._scored.high_risk
+        names = truth.labels.classes if self.y is None else ("Event-free", f"Event by {self.horizon:g}")
+        sides = {names[1]: truth.cases, names[0]: truth.controls}
+        if not truth.labels.known.all():
+            sides["Censored earlier"] = ~truth.labels.known
+        counts = {name: [(side & high).sum(), (side & ~high).sum()] for name, side in sides.items()}
+        return plots.count_table(pd.DataFrame(counts, ["High risk", "Low risk"]), ax)
+
+
+Kind = TypeVar("Kind", bound=Evaluation)
+
+
+def evaluated(kind: type[Kind], judge: Judge, scored: Scored, spread: float | None = None, **fields: Any) -> Kind:
+    """`spread` is the standard deviation of the scores in the whole cohort, if these are a part of it."""
+    z, truth, y, (scores, high, probability) = judge.z, judge.truth, judge.y, scored
+    metrics = {name: measure.interval(z, 0, 1) for name, measure in judge.discrimination(scores).items()}
+    if truth is not None:
+        metrics |= accuracy_metrics(truth, high, z)
+        metrics |= {} if probability is None else probability_metrics(truth, probability, z)
+    ratio, group = ratio_name(judge), pd.DataFrame({HIGH_RISK: high.astype(np.float64)})
+    # Last in line, the risk group is what loses its estimate if the factors already determine it.
+    tables = {ratio: group} | ({} if judge.covariates is None else {f"adjusted_{ratio}": judge.covariates.join(group)})
+    divided = high.any() and not high.all()
+    fits = {name: Regression.of(judge, table) for name, table in tables.items() if divided}
+    metrics |= {name: fits[name].ratio if divided else UNKNOWN for name in tables}
+    metrics[f"{ratio}_per_sd"] = Regression.of(judge, per_sd(scores, spread)).ratio
+    added = subgroups = None
+    if judge.subgroups is not None:
+        subgroups = evaluate_subgroups(judge, scored, judge.subgroups, list(metrics), fields["threshold"])
+    if judge.covariates is not None:
+        added = added_value(judge, scores)
+        metrics[f"adjusted_{ratio}_per_sd"] = added.ratio
+        metrics |= {f"added_{name}": gain for name, gain in added.gains.items() if name != "uno_concordance"}
+    risk_groups = Groups(high.astype(np.int64), pd.Index(list(plots.RISK_COLOURS)))
+    return kind(
+        log_rank=log_rank(y, risk_groups) if y is not None and divided else None,
+        cox=fits[ratio].cox if divided else None,
+        adjusted_cox=fits[f"adjusted_{ratio}"].cox if len(fits) > 1 else None,
+        added_value=added,
+        subgroups=subgroups,
+        _judge=judge,
+        _scored=scored,
+        _metrics=metrics | fields.pop("more_metrics", {}),
+        **fields,
+    )
+
+
+def evaluate_subgroups(
+    judge: Judge, scored: Scored, factors: pd.DataFrame, metrics: list[str], threshold: float | None
+) -> Subgroups:
+    spread = float(scored.scores.std(ddof=1))
+    return by_subgroup(
+        judge,
+        scored,
+        factors,
+        [name for name in metrics if not name.startswith(("adjusted_", "added_"))],
+        lambda part, own: evaluated(Evaluation, part, own, spread, threshold=threshold),
+    )
+
+
+def evaluated_by_rule(
+    kind: type[Kind], judge: Judge, scores: Any, probability: Any, rule: Rule, remarks: list[str], **fields: Any
+) -> Kind:
+    """With the threshold that `rule` sets on these patients, or else at their median."""
+    cut = rule.cut(scores, judge.truth) if rule else median_cut(scores)
+    at_median = not rule and len(np.unique(scores)) > 2
+    remarks = remarks + rule.remarks() + ["There is no threshold, so the scores were cut at their median."] * at_median
+    if rule.sensitivity is not None and judge.truth is not None:
+        rate = false_positive_rate(judge.truth, scores, rule.sensitivity, judge.conf_level)
+        fields["more_metrics"] = {"false_positive_rate": rate}
+    scored = Scored(scores, scores >= cut, probability)
+    return evaluated(kind, judge, scored, threshold=cut, _remarks=tuple(remarks), **fields)
