@@ -19,17 +19,28 @@ _MODULES = {
     "cox.cv_coxboost": ["cv_coxboost", "tune_coxboost"],
     "cox.cv_coxnet": ["cv_coxnet"],
     "data.cohort": ["Cohort"],
+    "data.combine": ["combine"],
+    "data.filters": ["fold_change_filter", "top_variance", "variance_filter"],
+    "data.harmonize": ["bridge", "harmonize", "portable"],
     "data.pipeline": ["pipeline"],
-    "data.steps": ["impute", "rescale", "top_variance", "zscore_patients"],
+    "data.probes": ["collapse_probes"],
+    "data.quantiles": ["quantile_normalize", "rank_patients"],
+    "data.rma": ["rma"],
+    "data.scaling": ["impute", "log_ratios", "log_transform", "scale_genes", "zscore_patients"],
     "enrichment.enrich": ["enrich"],
     "enrichment.gsea": ["gsea"],
     "enrichment.published": ["centroid_signature", "linear_signature"],
     "enrichment.pubmed": ["pubmed_counts"],
     "enrichment.receptors": ["receptor_status"],
-    "errors": ["ConvergenceWarning", "InputError", "LeakWarning"],
+    "errors": ["ConvergenceWarning", "InputError", "InputWarning", "LeakWarning"],
     "inputs": ["Surv"],
     "panels.fs_svm": ["fs_svm"],
     "panels.mrmr": ["mrmr"],
+    "readers.clinical": ["read_clinical"],
+    "readers.cohort": ["read_cohort"],
+    "readers.download": ["fetch_geo"],
+    "readers.expression": ["read_expression"],
+    "readers.features": ["read_features"],
     "readers.gmt": ["read_gmt"],
     "survival.anova": ["anova"],
     "survival.concordance": ["concordance"],
@@ -66,11 +77,23 @@ if TYPE_CHECKING:
     from pcc_stats.cox.cv_coxboost import tune_coxboost as tune_coxboost
     from pcc_stats.cox.cv_coxnet import cv_coxnet as cv_coxnet
     from pcc_stats.data.cohort import Cohort as Cohort
+    from pcc_stats.data.combine import combine as combine
+    from pcc_stats.data.filters import fold_change_filter as fold_change_filter
+    from pcc_stats.data.filters import top_variance as top_variance
+    from pcc_stats.data.filters import variance_filter as variance_filter
+    from pcc_stats.data.harmonize import bridge as bridge
+    from pcc_stats.data.harmonize import harmonize as harmonize
+    from pcc_stats.data.harmonize import portable as portable
     from pcc_stats.data.pipeline import pipeline as pipeline
-    from pcc_stats.data.steps import impute as impute
-    from pcc_stats.data.steps import rescale as rescale
-    from pcc_stats.data.steps import top_variance as top_variance
-    from pcc_stats.data.steps import zscore_patients as zscore_patients
+    from pcc_stats.data.probes import collapse_probes as collapse_probes
+    from pcc_stats.data.quantiles import quantile_normalize as quantile_normalize
+    from pcc_stats.data.quantiles import rank_patients as rank_patients
+    from pcc_stats.data.rma import rma as rma
+    from pcc_stats.data.scaling import impute as impute
+    from pcc_stats.data.scaling import log_ratios as log_ratios
+    from pcc_stats.data.scaling import log_transform as log_transform
+    from pcc_stats.data.scaling import scale_genes as scale_genes
+    from pcc_stats.data.scaling import zscore_patients as zscore_patients
     from pcc_stats.enrichment.enrich import enrich as enrich
     from pcc_stats.enrichment.gsea import gsea as gsea
     from pcc_stats.enrichment.published import centroid_signature as centroid_signature
@@ -79,10 +102,16 @@ if TYPE_CHECKING:
     from pcc_stats.enrichment.receptors import receptor_status as receptor_status
     from pcc_stats.errors import ConvergenceWarning as ConvergenceWarning
     from pcc_stats.errors import InputError as InputError
+    from pcc_stats.errors import InputWarning as InputWarning
     from pcc_stats.errors import LeakWarning as LeakWarning
     from pcc_stats.inputs import Surv as Surv
     from pcc_stats.panels.fs_svm import fs_svm as fs_svm
     from pcc_stats.panels.mrmr import mrmr as mrmr
+    from pcc_stats.readers.clinical import read_clinical as read_clinical
+    from pcc_stats.readers.cohort import read_cohort as read_cohort
+    from pcc_stats.readers.download import fetch_geo as fetch_geo
+    from pcc_stats.readers.expression import read_expression as read_expression
+    from pcc_stats.readers.features import read_features as read_features
     from pcc_stats.readers.gmt import read_gmt as read_gmt
     from pcc_stats.survival.anova import anova as anova
     from pcc_stats.survival.concordance import concordance as concordance

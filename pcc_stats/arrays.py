@@ -16,3 +16,8 @@ def read_only(array: np.ndarray) -> np.ndarray:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def inverse_or_zero(spread: Floats) -> Floats:
+    """The factors that scale by a spread, and leave nothing of a constant."""
+    return np.divide(1, spread, out=np.zeros(spread.shape), where=spread > 0)

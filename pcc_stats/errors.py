@@ -13,12 +13,20 @@ class ConvergenceWarning(UserWarning):
     """A fit that did not reach a finite optimum."""
 
 
+class InputWarning(UserWarning):
+    """Input that was read, but that its owner should look at."""
+
+
 class LeakWarning(UserWarning):
     """Genes that seem to have been chosen by the outcomes that now judge them."""
 
 
 def warn_convergence(message: str) -> None:
     warnings.warn(message, ConvergenceWarning, stacklevel=3)
+
+
+def warn_input(message: str) -> None:
+    warnings.warn(message, InputWarning, stacklevel=3)
 
 
 def listing(items: Iterable[object], most: int = 5) -> str:

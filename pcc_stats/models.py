@@ -48,8 +48,11 @@ class Model(Result):
         """From scores, the chance of an event by `horizon` or, with none, of the positive class; None if unknown."""
         return None
 
-    def _held_out_scores(self, groups: Ints | None) -> Floats | None:
-        """Repeats × patients: honest scores that tuning left behind, in SDs of their folds' training scores."""
+    def _held_out_scores(self, grouped: bool) -> Floats | None:
+        """Repeats × patients: honest scores that tuning left behind, in SDs of their folds' training scores.
+
+        If the patients are `grouped`, only folds that kept the groups together will do.
+        """
         return None
 
 

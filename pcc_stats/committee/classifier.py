@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pcc_stats.arrays import Floats, Ints
+from pcc_stats.arrays import Floats, Ints, inverse_or_zero
 from pcc_stats.inputs import Labels, Patients, Training, as_labels, as_matrix, options
 from pcc_stats.inputs.labels import class_names
 from pcc_stats.models import Model
@@ -98,5 +98,4 @@ def read_classes(X: Any, labels: Any, horizon: float | None, positive: Any) -> t
 
 def inverse_range(values: Floats) -> Floats:
     """The factors of min-max scaling; zero for a constant gene."""
-    span = np.ptp(values, axis=0)
-    return np.divide(1, span, out=np.zeros(len(span)), where=span > 0)
+    return inverse_or_zero(np.ptp(values, axis=0))

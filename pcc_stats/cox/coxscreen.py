@@ -80,9 +80,13 @@ class CoxScreen(Result):
 
     def transform(self, X: Any) -> pd.DataFrame:
         """The chosen genes of new patients, and any columns that `adjust` named."""
+        return self.selection.transform(X)
+
+    @property
+    def selection(self) -> Selection:
         genes = self._matrix.genes
         kept = np.union1d(self._chosen, np.setdiff1d(np.arange(len(genes)), self._screened))
-        return Selection(genes, self._matrix.named, kept).transform(X)
+        return Selection(genes, self._matrix.named, kept)
 
     def glance(self) -> pd.DataFrame:
         return one_row(

@@ -1,10 +1,19 @@
 """A cohort: expression, clinical data and gene annotation."""
 
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
 import pandas as pd
 
-from pcc_stats.errors import InputError
-from pcc_stats.inputs import Surv
+from pcc_stats.data.scaling import log_transform
+from pcc_stats.errors import InputError, listing
+from pcc_stats.inputs import Patients, Surv
 from pcc_stats.results import Result, one_row, record
+
+_TIME = re.compile(r"(?i)(.*?)[ _.]?(time|months|days|years)")
+_EVENT = re.compile(r"(?i)(.*?)[ _.]?(event|status)")
 
 
 @record
@@ -18,13 +27,47 @@ class Cohort(Result):
     features: pd.DataFrame
     name: str = ""
     description: str = ""
+    remarks: tuple[str, ...] = ()  # who and what was left out on the way here
+
+    @property
+    def outcome_columns(self) -> tuple[Any, Any]:
+        """`time` and `event`, or else the only pair like them, such as `OS_MONTHS` and `OS_STATUS`."""
+        if {"time", "event"} <= set(self.clinical.columns):
+            return "time", "event"
+        times, events = (
+            {name: found[1].casefold() for name in self.clinical if (found := pattern.fullmatch(str(name)))}
+            for pattern in (_TIME, _EVENT)
+        )
+        pairs = [(time, event) for time in times for event in events if times[time] == events[event]]
+        if len(pairs) != 1:
+            found = (
+                f"several outcomes: {listing(' with '.join(pair) for pair in pairs)}"
+                if pairs
+                else "no columns time and event"
+            )
+            raise InputError(
+                f"The clinical table has {found}. Name the columns: ps.Surv(clinical[...], clinical[...])."
+            )
+        return pairs[0]
 
     @property
     def y(self) -> Surv:
-        """The outcome in the clinical columns `time` and `event`."""
-        if not {"time", "event"} <= set(self.clinical.columns):
-            raise InputError("The clinical table has no columns time and event. Build the outcome with ps.Surv.")
-        return Surv(self.clinical["time"], self.clinical["event"])
+        """The survival in the `outcome_columns`."""
+        return Surv(*(self.clinical[name] for name in self.outcome_columns))
+
+    def subset(self, patients: Any) -> "Cohort":
+        """Some patients: by a mask, by their ids, or by a query on the clinical table, such as "node == 0"."""
+        if isinstance(patients, str):
+            patients = self.clinical.query(patients, level=1).index
+        elif pd.api.types.is_bool_dtype(pd.Series(patients)):
+            patients = self.X.index[Patients.of(X=self.X).complete(patients, "the mask").to_numpy(bool)]
+        if len(unknown := pd.Index(patients).difference(self.X.index, sort=False)):
+            raise InputError(f"The cohort has no patients {listing(map(repr, unknown))}.")
+        return replace(self, X=self.X.loc[patients], clinical=self.clinical.loc[patients])
+
+    def logged(self, base: float = 2.0, offset: float = 1.0) -> "Cohort":
+        """With the logarithm of each value plus `offset`."""
+        return replace(self, X=log_transform(base, offset)(self.X).transform(self.X))
 
     def tidy(self) -> pd.DataFrame:
         """The clinical columns, with how many values each has and lacks."""
@@ -33,7 +76,20 @@ class Cohort(Result):
         return pd.DataFrame({"term": clinical.columns, **counts})
 
     def glance(self) -> pd.DataFrame:
-        return one_row(name=self.name, patients=self.X.shape[0], genes=self.X.shape[1])
+        return one_row(name=self.name, patients=len(self.clinical), genes=len(self.features))
 
     def notes(self) -> list[str]:
-        return [self.description]
+        return [self.description] * bool(self.description) + list(self.remarks)
+
+
+class ClinicalOnly(Cohort):
+    """A cohort whose source has no expression. Asking for `X` says why."""
+
+    @classmethod
+    def of(cls, clinical: pd.DataFrame, name: str, reason: str) -> "ClinicalOnly":
+        return cls(X=np.empty(0), clinical=clinical, features=pd.DataFrame(), name=name, description=reason)
+
+    def __getattribute__(self, name: str) -> Any:
+        if name == "X":
+            raise InputError(self.description)
+        return super().__getattribute__(name)

@@ -155,5 +155,24 @@ def require_genes(table: Any, genes: pd.Index, columns: np.ndarray) -> None:
     if table.index.isin(genes).any():
         message += " They are in its rows: pass X.T."
     elif absent.mean() > 0.5:
-        message += f" Its columns are named like {listing(table.columns[:3])}: map them to the model's kind of id."
+        message += f" Its columns are named like {listing(table.columns[:3])}: ps.harmonize maps them to the model's kind of id."
     raise InputError(message)
+
+
+def refuse_misread(column: pd.Series) -> None:
+    """Text that is really ids, or numbers with a stray word, would become one term per value."""
+    if column.dtype.kind in "mM":
+        raise InputError(f"{column.name} holds dates or durations. Convert it to a number, such as years.")
+    if column.dtype.kind in "biuf" or isinstance(column.dtype, pd.CategoricalDtype):
+        return
+    values = pd.Series(column.unique()).infer_objects()
+    if values.dtype.kind in "biuf" or len(values) <= 10:
+        return
+    words = values[pd.to_numeric(values, errors="coerce").isna()]
+    if len(words) < len(values) / 2:
+        stray = f", because of {listing(map(repr, words))}" if len(words) else ""
+        raise InputError(f"{column.name} holds numbers as text{stray}. Convert it with pd.to_numeric.")
+    if len(values) > len(column) / 2:
+        raise InputError(
+            f"{column.name} is text with {len(values):,} different values. If it holds ids, make it the index."
+        )

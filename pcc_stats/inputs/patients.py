@@ -50,6 +50,10 @@ class Groups:
         return np.split(order, np.cumsum(np.bincount(self.codes))[:-1])
 
 
+def row_numbers(count: int) -> pd.Index:
+    return pd.RangeIndex(count, name=_ROW)
+
+
 def ids_of(value: Any) -> pd.Index | None:
     index = getattr(value, "index", None)
     if not isinstance(index, pd.Index) or (index.name == _ROW and index.equals(pd.RangeIndex(len(index)))):
@@ -80,7 +84,7 @@ class Patients:
                 break
         else:
             name, value = next(iter(inputs.items()))
-            patients = cls(pd.RangeIndex(_length(value, name), name=_ROW), False, name)
+            patients = cls(row_numbers(_length(value, name)), False, name)
         if not len(patients):
             raise InputError(f"{name} holds no patients.")
         return patients

@@ -14,7 +14,10 @@ _YES = """1 true t yes y event dead died death deceased relapse relapsed recurre
 progression metastasis positive pos +"""
 _NO = "0 false f no n censored censor alive living survived negative neg -"
 _MEANING = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
-_UNKNOWN = ("", ".", "?", "na", "n/a", "nan", "null", "unknown", "[not available]", "[unknown]")
+MISSING_WORDS = (
+    *("", ".", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "unknown", "missing", "not available"),
+    *("[not available]", "[not applicable]", "[not evaluated]", "[unknown]"),
+)
 _CODE_AND_WORDS = re.compile(r"([01]):.+")  # cBioPortal: 1:DECEASED
 
 
@@ -29,7 +32,7 @@ def is_unknown(status: pd.Series) -> Flags:
     """Text that stands for a missing value, and must not count as one more way of being censored."""
     if status.dtype.kind in "biuf":
         return np.zeros(len(status), bool)
-    return status.isin([state for state in status.unique() if _token(state) in _UNKNOWN]).to_numpy()
+    return status.isin([state for state in status.unique() if _token(state) in MISSING_WORDS]).to_numpy()
 
 
 def recognise(states: Sequence[Any]) -> list[bool] | None:

@@ -94,7 +94,7 @@ class Training:
             return
         raise InputError(
             f"X is on another scale than the training data: {found}. Take logarithms if the training data "
-            "had them; for another platform, call ps.rescale(X, like=X_train). If the scale is right, "
+            "had them; for another platform, call ps.harmonize(training, new). If the scale is right, "
             "pass check_scale=False."
         )
 

@@ -3,13 +3,13 @@
 from typing import Any
 
 from pcc_stats.errors import InputError
-from pcc_stats.readers.source import as_path, open_lines
+from pcc_stats.readers.source import TEXT_GROWTH, as_path, open_lines
 
 
 def read_gmt(path: Any, *, encoding: str | None = None) -> dict[str, list[str]]:
     """Read gene sets from a file with a line per set: its name, a description and its genes, between tabs."""
     sets: dict[str, list[str]] = {}
-    with open_lines(path := as_path(path), encoding) as lines:
+    with open_lines(path := as_path(path), encoding, TEXT_GROWTH) as lines:
         for number, line in enumerate(lines, 1):
             name, *rest = (cell.strip().strip('"').strip() for cell in line.split("\t"))
             if not name and not any(rest):

@@ -1,6 +1,5 @@
 """Opening a file: compressed or not, and no larger than memory."""
 
-import csv
 import gzip
 import io
 import os
@@ -16,6 +15,7 @@ from pcc_stats.parallel import progress
 _BUFFER = 1 << 20
 # Once this much has come out of a compressed file, its ratio so far tells its whole size.
 _ENOUGH_TO_PROJECT = 1 << 27
+TEXT_GROWTH = 10  # how much more room a table takes as cells of text than in its file
 _LONGEST_LINE = 1 << 26
 
 
@@ -33,7 +33,7 @@ def require_room(size: float, what: object, limit: int | None = None) -> None:
     if size > (limit := memory_limit() if limit is None else limit):
         raise InputError(
             f"{what} is too large: about {size / 1e6:,.0f} MB, where the limit is {limit / 1e6:,.0f} MB. "
-            "That is the available memory, unless PCC_STATS_MAX_BYTES sets another."
+            "It follows the available memory, unless PCC_STATS_MAX_BYTES sets another."
         )
 
 
@@ -51,11 +51,24 @@ def suffix_of(path: Path) -> str:
 class _Metered(io.RawIOBase):
     """The content of a file, which ends in an error as soon as it proves too large."""
 
-    def __init__(self, path: Path, file: io.BufferedReader, advance: Callable[[int], Any]) -> None:
-        self._path, self._file, self._advance = path, file, advance
-        self._content: Any = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
-        self._size, self._limit, self._given, self._taken = path.stat().st_size, memory_limit(), 0, 0
-        require_room(self._size, path, self._limit)
+    def __init__(self, path: Path, file: io.BufferedReader, limit: int, advance: Callable[[int], Any]) -> None:
+        self._path, self._file, self._limit, self._advance = path, file, limit, advance
+        self._size, self._given, self._taken = path.stat().st_size, 0, 0
+        require_room(self._size, path, limit)
+        self._content: Any = file
+        if file.peek(2)[:2] == b"\x1f\x8b":
+            if self._size:
+                self._look_ahead()
+            self._content = gzip.GzipFile(fileobj=file)
+
+    def _look_ahead(self) -> None:
+        """Refuse a file that is on course to expand past the limit, before any slow parsing."""
+        ahead = gzip.GzipFile(fileobj=self._file)
+        while ahead.read(_BUFFER) and (whole := ahead.tell() * self._size / self._file.tell()) > self._limit / 4:
+            if ahead.tell() > min(_ENOUGH_TO_PROJECT, self._limit):
+                require_room(whole, f"The content of {self._path}", self._limit)
+                break
+        self._file.seek(0)
 
     def readable(self) -> bool:
         return True
@@ -66,30 +79,27 @@ class _Metered(io.RawIOBase):
         taken = self._file.tell() if self._size else self._given  # a pipe has no size and no position
         self._advance(taken - self._taken)
         self._taken = taken
-        whole = self._given * (max(self._size / taken, 1) if self._given > _ENOUGH_TO_PROJECT else 1)
-        require_room(whole, f"The content of {self._path}", self._limit)
+        require_room(self._given, f"The content of {self._path}", self._limit)
         return count
 
 
 @contextmanager
-def open_bytes(path: Path) -> Iterator[BinaryIO]:
+def open_bytes(path: Path, growth: int = 1) -> Iterator[BinaryIO]:
     try:
         with path.open("rb") as file, progress(path.name, path.stat().st_size) as advance:
-            yield io.BufferedReader(_Metered(path, file, advance), _BUFFER)
+            yield io.BufferedReader(_Metered(path, file, memory_limit() // growth, advance), _BUFFER)
     except (gzip.BadGzipFile, zlib.error, EOFError) as error:
         raise InputError(f"{path} is damaged, or its download is incomplete: {error}.") from error
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    except csv.Error as error:
-        raise InputError(f"{path} is not a well-formed table: {error}.") from error
 
 
 @contextmanager
-def open_lines(path: Path, encoding: str | None = None) -> Iterator[Iterator[str]]:
+def open_lines(path: Path, encoding: str | None, growth: int) -> Iterator[Iterator[str]]:
     """The lines of a text file, without their endings: UTF-8, unless a byte-order mark or `encoding` says not."""
     import webencodings
 
-    with open_bytes(path) as content:
+    with open_bytes(path, growth) as content:
         try:
             marked = webencodings.decode(content.peek(4)[:4], "utf-8")[1].name  # type: ignore[attr-defined]
             text = io.TextIOWrapper(content, encoding or marked)

@@ -6,8 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from pcc_stats.errors import InputError, listing
+from pcc_stats.errors import InputError
 from pcc_stats.inputs import Patients
+from pcc_stats.inputs.matrix import refuse_misread
 from pcc_stats.survival.formula import columns_of, explained, formula_functions
 
 
@@ -29,7 +30,7 @@ class Design:
             terms = [Term([Factor(name, eval_method="lookup")]) for name in table.columns]
         factors, unused = [factor for term in terms for factor in term.factors], []
         for name in columns_of(factors, table):
-            _refuse_misread(table[name])
+            refuse_misread(table[name])
             if isinstance(table[name].dtype, pd.CategoricalDtype):
                 counts = table[name].value_counts(sort=False)
                 unused += [f"{name}={level}" for level in counts.index[counts == 0]]
@@ -67,23 +68,4 @@ def _encode(formula: Any, factors: list[Any], table: pd.DataFrame) -> Any:
         warnings.simplefilter("error", DataMismatchWarning)  # a level not seen in training
         return formula.get_model_matrix(
             used.astype(dict.fromkeys(text, object)), formula_functions(), na_action="ignore"
-        )
-
-
-def _refuse_misread(column: pd.Series) -> None:
-    """Text that is really ids, or numbers with a stray word, would become one term per value."""
-    if column.dtype.kind in "mM":
-        raise InputError(f"{column.name} holds dates or durations. Convert it to a number, such as years.")
-    if column.dtype.kind in "biuf" or isinstance(column.dtype, pd.CategoricalDtype):
-        return
-    values = pd.Series(column.unique()).infer_objects()
-    if values.dtype.kind in "biuf" or len(values) <= 10:
-        return
-    words = values[pd.to_numeric(values, errors="coerce").isna()]
-    if len(words) < len(values) / 2:
-        stray = f", because of {listing(map(repr, words))}" if len(words) else ""
-        raise InputError(f"{column.name} holds numbers as text{stray}. Convert it with pd.to_numeric.")
-    if len(values) > len(column) / 2:
-        raise InputError(
-            f"{column.name} is text with {len(values):,} different values. If it holds ids, make it the index."
         )

@@ -11,7 +11,7 @@ from pcc_stats.results import Result, one_row, record
 from pcc_stats.survival.coxph_fit import CoxPH
 from pcc_stats.survival.inference import ChiSquared
 from pcc_stats.validation.judge import SCORE, Judge
-from pcc_stats.validation.logistic import logistic
+from pcc_stats.validation.logistic import Logistic, logistic
 from pcc_stats.validation.measure import UNKNOWN, Estimate, Measure
 
 if TYPE_CHECKING:
@@ -21,36 +21,55 @@ MODELS = ("clinical factors", "score", "both")
 
 
 class Regression(NamedTuple):
-    """A Cox model of survival, or a logistic model of labels."""
+    """A Cox model of survival, or a logistic model of labels, and the effect of its last column."""
 
-    ratio: Estimate  # the hazard or odds ratio of the last column
-    fitted: Floats
+    judge: Judge
+    table: pd.DataFrame
+    coef: Floats  # NaN for a column that the earlier ones determine
+    std_error: float
     loglik: float
     df: int
-    cox: CoxPH | None = None
+    fit: CoxPH | Logistic
 
     @classmethod
     def of(cls, judge: Judge, table: pd.DataFrame) -> "Regression":
         if judge.y is not None:
             cox = judge.cox(table)
-            ratio = Estimate(*cox.tidy()[["hazard_ratio", "conf_low", "conf_high"]].iloc[-1])
-            return cls(ratio, _summed(table, np.nan_to_num(cox.coef.to_numpy())), cox.loglik, cox.lr_test.df, cox)
+            error = np.inf if table.columns[-1] in cox.separated else np.sqrt(cox.vcov.iloc[-1, -1])
+            return cls(judge, table, cox.coef.to_numpy(), error, cox.loglik, cox.lr_test.df, cox)
         values, rows = table.to_numpy(np.float64), table.index.to_numpy()
         fit = logistic(values, judge.events[rows])
         error = np.sqrt(fit.covariance[-1, -1])
         if judge.clusters is not None:
             error = Measure.of(0, fit.influence[:, -1], judge.clusters[rows]).std_error
-        with np.errstate(over="ignore"):
-            ratio = Estimate(*np.exp(fit.coef[-1] + judge.z * error * np.array([0, -1, 1])))
         others = np.column_stack([np.ones(len(rows)), values[:, :-1]])
         residual = values[:, -1] - others @ np.linalg.lstsq(others, values[:, -1])[0]
         aliased = np.abs(residual).max() <= 1e-9 * np.abs(values[:, -1]).max()
-        return cls(UNKNOWN if aliased else ratio, _summed(table, fit.coef[1:]), fit.loglik, fit.rank - 1)
+        return cls(judge, table, fit.coef[1:], np.nan if aliased else error, fit.loglik, fit.rank - 1, fit)
 
+    @property
+    def cox(self) -> CoxPH | None:
+        return self.fit if isinstance(self.fit, CoxPH) else None
 
-def _summed(table: pd.DataFrame, coef: Floats) -> Floats:
-    # Unlike a matrix product, this gives equal patients exactly equal scores, which count as ties.
-    return (table.to_numpy(np.float64) * coef).sum(axis=1)
+    @property
+    def fitted(self) -> Floats:
+        # Unlike a matrix product, this gives equal patients exactly equal scores, which count as ties.
+        return (self.table.to_numpy(np.float64) * np.nan_to_num(self.coef)).sum(axis=1)
+
+    def ratio(self, z_scores: pd.DataFrame | None = None) -> Estimate:
+        """The hazard or odds ratio. If the column is `z_scores`, the interval allows for their SD being estimated."""
+        effect, variance = self.coef[-1], self.std_error**2
+        if z_scores is not None and np.isfinite(variance):
+            own = np.zeros(len(z_scores))
+            own[self.table.index] = (
+                self.fit.residuals("dfbeta").iloc[:, -1] if isinstance(self.fit, CoxPH) else self.fit.influence[:, -1]
+            )
+            of_spread = effect * (z_scores[SCORE].to_numpy() ** 2 - 1) / (2 * len(own))
+            alone, both = (Measure.of(0, each, self.judge.clusters).std_error for each in (own, own + of_spread))
+            variance *= (both / alone) ** 2 if alone else 1
+        margin = self.judge.z * np.sqrt(variance)
+        with np.errstate(over="ignore"):
+            return UNKNOWN if np.isnan(margin) else Estimate(*np.exp([effect, effect - margin, effect + margin]))
 
 
 def ratio_name(judge: Judge) -> str:
@@ -71,6 +90,7 @@ class AddedValue(Result):
     n: int
     lr_test: ChiSquared
     ratio: Estimate  # per standard deviation of the score, adjusted for the factors
+    cox: CoxPH | None  # the model of both
     _ratio_name: str
     _table: pd.DataFrame
 
@@ -103,7 +123,8 @@ class AddedValue(Result):
 def added_value(judge: Judge, scores: Floats) -> AddedValue:
     assert judge.covariates is not None
     rows = judge.covariates.index.to_numpy()
-    alone, both = (Regression.of(judge, table) for table in (judge.covariates, judge.covariates.join(per_sd(scores))))
+    z_scores = per_sd(scores)
+    alone, both = (Regression.of(judge, table) for table in (judge.covariates, judge.covariates.join(z_scores)))
     complete, z = judge.only(rows), judge.z
     found = [complete.discrimination(each) for each in (alone.fitted, scores[rows], both.fitted)]
     table = [
@@ -113,13 +134,14 @@ def added_value(judge: Judge, scores: Floats) -> AddedValue:
     ]
     table += [("added", metric, *(found[2][metric] - found[0][metric]).interval(z)) for metric in found[0]]
     statistic = max(2 * (both.loglik - alone.loglik), 0.0)
-    if judge.clusters is not None and 0 < both.ratio.conf_low < both.ratio.conf_high < np.inf:
+    if judge.clusters is not None and 0 < both.std_error < np.inf:
         # The likelihood counts each row as a patient; the robust Wald test does not.
-        statistic = float(z * np.log(both.ratio.estimate) / np.log(both.ratio.conf_high / both.ratio.estimate)) ** 2
+        statistic = float(both.coef[-1] / both.std_error) ** 2
     return AddedValue(
         n=len(rows),
         lr_test=ChiSquared(statistic=statistic, df=both.df - alone.df),
-        ratio=both.ratio,
+        ratio=both.ratio(z_scores),
+        cox=both.cox,
         _ratio_name=ratio_name(judge),
         _table=pd.DataFrame(table, columns=["model", "metric", *Estimate._fields]),
     )

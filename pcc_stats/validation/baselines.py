@@ -3,10 +3,11 @@
 import numpy as np
 
 from pcc_stats.arrays import Floats, Ints
+from pcc_stats.data.case_mix import z_scores
 from pcc_stats.inputs import options
 from pcc_stats.inputs.matrix import numeric_part
 from pcc_stats.parallel import progress, single_threaded_blas
-from pcc_stats.validation.leak import residuals, standardised
+from pcc_stats.validation.leak import residuals
 from pcc_stats.validation.refitting import Data
 
 
@@ -22,7 +23,7 @@ def random_signatures(data: Data, folds: Ints, size: int, count: int, seed: int)
     by_name, size = matrix.genes.astype(str).argsort(), min(size, len(matrix.genes))
     drawn = by_name[np.array([random.choice(len(by_name), size, replace=False) for _ in range(count)])]
     used, places = np.unique(drawn, return_inverse=True)
-    values, scores = standardised(matrix.values[:, used]), np.empty((count, len(folds)))
+    values, scores = z_scores(matrix.values[:, used]), np.empty((count, len(folds)))
     starts = np.arange(count + 1) * size
     with single_threaded_blas, progress("random signatures", folds.max() + 1) as advance:
         for fold in range(folds.max() + 1):

@@ -1,5 +1,6 @@
 """A plain regression on a few clinical factors, as a learner for any outcome."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
@@ -8,11 +9,11 @@ from scipy.special import expit
 from pcc_stats.arrays import Floats
 from pcc_stats.committee.classifier import Classifier, read_classes
 from pcc_stats.cox.coxnet import coxnet
-from pcc_stats.data.pipeline import pipeline
-from pcc_stats.data.steps import impute
+from pcc_stats.data.covariates import Covariates
+from pcc_stats.data.pipeline import PipelineFit
+from pcc_stats.errors import InputError
 from pcc_stats.inputs import Surv
 from pcc_stats.results import one_row, record
-from pcc_stats.survival.design import Design
 from pcc_stats.validation.logistic import logistic
 
 # Too weak to shrink anything, but it keeps a rare category's effect finite in every fold.
@@ -55,10 +56,20 @@ def regression(X: Any, y: Any, *, positive: Any = None) -> Any:
     return LogisticFit(**common, intercept=float(coef[0]), _coef=coef[1:])
 
 
-clinical_learner = pipeline(impute(), regression)
+@dataclass(frozen=True)
+class ClinicalLearner:
+    factors: tuple[Any, ...]
 
-
-def coded(table: pd.DataFrame) -> pd.DataFrame:
-    """Categories as 0/1 columns, with gaps where the factor is missing."""
-    columns = [table[[name]].dropna() for name in table if table[name].notna().any()]
-    return pd.concat([Design.learn(None, each).encode(each) for each in columns], axis=1).reindex(table.index)
+    def __call__(self, X: Any, y: Any, *, positive: Any = None) -> PipelineFit:
+        coding = Covariates.learn(X, list(self.factors))
+        if coding.means.empty:
+            raise InputError("None of the clinical factors varies between the patients.")
+        fit = regression(coding.transform(X), y, positive=positive)
+        return PipelineFit(
+            training=fit.training,
+            fit=fit,
+            steps=(coding,),
+            step_names=("clinical factors",),
+            covariates=None,
+            _read_outcomes=False,
+        )

@@ -17,7 +17,7 @@ from pcc_stats.models import Model, scores_of
 from pcc_stats.results import Result, one_row, record
 from pcc_stats.validation import paired
 from pcc_stats.validation.baselines import random_signatures
-from pcc_stats.validation.clinical import clinical_learner, coded
+from pcc_stats.validation.clinical import ClinicalLearner
 from pcc_stats.validation.cross_validate import CAVEAT, CrossValidation, cross_validated, fold_names, warn_of_leak
 from pcc_stats.validation.evaluate import evaluate_scores
 from pcc_stats.validation.evaluation import Evaluation
@@ -237,8 +237,10 @@ def compare(
             results[name] = cross_validated(learner, data, assigned, names, rule, [], seed, n_jobs, name)
             lists |= {name: fit.genes} if isinstance(fit := data.fit(learner, n_jobs=n_jobs), Model) else {}
         if judge.adjust is not None:
-            factors = Data.of(coded(judge.adjust).set_axis(judge.patients.ids), replace(judge, adjust=None))
-            results[CLINICAL] = cross_validated(clinical_learner, factors, assigned, names, rule, [], seed, n_jobs)
+            factors = Data.of(judge.adjust.set_axis(judge.patients.ids), replace(judge, adjust=None))
+            results[CLINICAL] = cross_validated(
+                ClinicalLearner(tuple(judge.adjust)), factors, assigned, names, rule, [], seed, n_jobs
+            )
         if random and table is not None:
             sizes = {name: min(len(lists.get(name, [])) or _RANDOM_SIZE, table.shape[1]) for name in entries}
             found = {size: random_signatures(data, assigned[0], size, random, seed) for size in set(sizes.values())}

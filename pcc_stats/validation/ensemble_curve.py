@@ -63,15 +63,15 @@ def _by_size(fit: Any, X: Any, sizes: Ints) -> tuple[Floats | None, int]:
 
 def _held_out(data: Data, learner: Learner, fold_of: Ints, sizes: Ints, n_jobs: int | None) -> tuple[Floats, int]:
     if (shortcut := data.committee_leave_one_out(learner, fold_of, sizes, n_jobs)) is not None:
-        return shortcut[1], shortcut[0].n_models
+        return shortcut[2], shortcut[0].n_models
 
     def refit(held_out: Flags) -> tuple[Floats, int]:
         fit = data.fit(learner, ~held_out)
         with resampling():
             scores, models = _by_size(fit, data.X[held_out], sizes)
         if scores is None:
-            scores = data.held_out(fit, held_out).scored.scores[:, None]
-        return scores, models
+            return data.held_out(fit, held_out).scored.scores[:, None], models
+        return data.rebased(scores, held_out[None]), models
 
     masks = [fold_of == fold for fold in range(fold_of.max() + 1)]
     refits, pooled = map_resamples(refit, masks, n_jobs, "ensemble_curve"), np.empty((len(fold_of), len(sizes)))

@@ -240,8 +240,9 @@ def evaluated(kind: type[Kind], judge: Judge, scored: Scored, spread: float | No
     tables = {ratio: group} | ({} if judge.covariates is None else {f"adjusted_{ratio}": judge.covariates.join(group)})
     divided = high.any() and not high.all()
     fits = {name: Regression.of(judge, table) for name, table in tables.items() if divided}
-    metrics |= {name: fits[name].ratio if divided else UNKNOWN for name in tables}
-    metrics[f"{ratio}_per_sd"] = Regression.of(judge, per_sd(scores, spread)).ratio
+    metrics |= {name: fits[name].ratio() if divided else UNKNOWN for name in tables}
+    z_scores = per_sd(scores, spread)
+    metrics[f"{ratio}_per_sd"] = Regression.of(judge, z_scores).ratio(z_scores if spread is None else None)
     added = subgroups = None
     if judge.subgroups is not None:
         subgroups = evaluate_subgroups(judge, scored, judge.subgroups, list(metrics), fields["threshold"])

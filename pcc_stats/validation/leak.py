@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pcc_stats.arrays import Floats
+from pcc_stats.data.case_mix import z_scores
 from pcc_stats.inputs import Groups
 from pcc_stats.inputs.matrix import lenient_numbers
 from pcc_stats.survival.counts import Cells
@@ -25,17 +26,9 @@ def residuals(judge: Judge) -> Floats:
     return y.event - (hazard[cells.last + 1] - hazard[cells.first])
 
 
-def standardised(values: Floats) -> Floats:
-    """Z-scores by column; zero for a gap and throughout a constant column."""
-    table = pd.DataFrame(values)
-    return np.nan_to_num(((table - table.mean()) / table.std().where(table.max() > table.min())).to_numpy())
-
-
 def leak_note(table: Any, judge: Judge) -> list[str]:
     columns = np.unique(np.linspace(0, table.shape[1] - 1, _MOST_GENES).astype(np.int64))
-    values = standardised(
-        lenient_numbers(table.iloc[:, columns] if isinstance(table, pd.DataFrame) else table[:, columns])
-    )
+    values = z_scores(lenient_numbers(table.iloc[:, columns] if isinstance(table, pd.DataFrame) else table[:, columns]))
     outcome = residuals(judge)
     z = np.abs(outcome @ values[:, values.any(axis=0)]) / max(np.linalg.norm(outcome), 1e-12)
     if len(z) < _FEWEST_GENES or np.quantile(z, 0.02) < _WEAK or np.median(z) > _BEYOND_SELECTION:

@@ -125,8 +125,22 @@ class Data:
             raw, scale = scores[rows], Scale.of(fit, scores[~rows])
             cut = median_cut(scores[~rows]) if cut is None else cut
         probability = probability_of(fit, self.X[rows], raw, self.judge.horizon, labels=self.judge.y is None)
-        scored = Scored(scale.standardise(raw), raw >= cut, probability)
+        pooled = self.rebased(raw[None], rows[None])[0] if gives_probabilities(fit) else scale.standardise(raw)
+        scored = Scored(pooled, raw >= cut, probability)
         return Refit(raw, scored, fit.genes if isinstance(fit, Model) else None, not scale.spread)
+
+    def rebased(self, probabilities: Floats, held_out: Flags) -> Floats:
+        """Per fold, probabilities as if its training patients had the share of cases that all have.
+
+        Holding out a case leaves fewer to learn from. Pooled as they stand, its scores would be too low.
+        """
+        if (truth := self.judge.truth) is None:
+            return probabilities
+        cases, controls = (
+            1 - np.count_nonzero(held_out & side, axis=1) / side.sum() for side in (truth.cases, truth.controls)
+        )
+        odds = (controls / cases)[:, None]
+        return np.where(odds == 1, probabilities, probabilities * odds / (1 + probabilities * (odds - 1)))
 
     def folds(self, folds: Any, seed: int, repeats: int = 1) -> Ints:
         """Repeats × patients."""
@@ -136,19 +150,20 @@ class Data:
 
     def committee_leave_one_out(
         self, learner: Learner, fold_of: Ints, sizes: Ints | None, n_jobs: int | None
-    ) -> tuple[Committee, Floats] | None:
-        """The fit to everybody and the held-out scores by committee size, where there is that shortcut."""
+    ) -> tuple[Committee, Floats, Floats] | None:
+        """The fit to everybody and the held-out scores by size, raw and pooled, where there is that shortcut."""
         if fold_of.max() + 1 < len(fold_of) or (learner.func if isinstance(learner, partial) else learner) is not pcc:
             return None
         fit = self.fit(learner)
         values = fit.training.read(self.X, check_scale=False).values
-        return fit, leave_one_out(fit, values, np.array([fit.size]) if sizes is None else sizes, n_jobs)
+        raw = leave_one_out(fit, values, np.array([fit.size]) if sizes is None else sizes, n_jobs)
+        return fit, raw, self.rebased(raw, np.eye(len(raw), dtype=bool))
 
     def out_of_fold(self, learner: Learner, folds: Ints, n_jobs: int | None, label: str) -> list[OutOfFold]:
         """One per repeat in `folds`."""
         if (shortcut := self.committee_leave_one_out(learner, folds[0], None, n_jobs)) is not None:
-            committee, raw = shortcut[0], shortcut[1][:, 0]
-            scored = Scored(raw, raw >= committee._cut, committee._probability(raw, self.judge.horizon))
+            committee, raw, pooled = shortcut[0], shortcut[1][:, 0], shortcut[2][:, 0]
+            scored = Scored(pooled, raw >= committee._cut, committee._probability(raw, self.judge.horizon))
             return [OutOfFold(folds[0], raw, scored, [committee.genes] * len(raw), 0)] * len(folds)
         count = int(folds.max()) + 1
 

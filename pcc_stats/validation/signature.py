@@ -200,7 +200,11 @@ def signature(
 
 def _held_out_scores(learner: Learner, fit: Any, data: Data, folds: Any, seed: int, n_jobs: int | None) -> Floats:
     """Repeats × patients, each in the units of its fold's training scores."""
-    if folds is None and isinstance(fit, Model) and (tuned := fit._held_out_scores(data.judge.clusters)) is not None:
+    if (
+        folds is None
+        and isinstance(fit, Model)
+        and (tuned := fit._held_out_scores(data.judge.clusters is not None)) is not None
+    ):
         return tuned
     assigned = data.folds(_DEFAULT_FOLDS if folds is None else folds, seed)
     return np.array([each.scored.scores for each in data.out_of_fold(learner, assigned, n_jobs, "signature")])

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
+from statsmodels.stats.contingency_tables import Table2x2
 from statsmodels.stats.inter_rater import cohens_kappa
 
 import pcc_stats as ps
@@ -133,10 +134,22 @@ def test_kappa_equals_statsmodels():
 def test_added_value_equals_r_s():
     result = ps.evaluate(D["score"], Y, adjust=D[["age", "grade"]])
     table, gain = figures(result), figures(result).loc["added_concordance"]
-    ratio = table.loc["adjusted_hazard_ratio_per_sd"]
+    ratio = result.added_value.cox.tidy()[["hazard_ratio", "conf_low", "conf_high"]].iloc[-1]
+    assert_close(table.loc["adjusted_hazard_ratio_per_sd", "estimate"], R["added"][1])
     assert_close([result.added_value.lr_test.statistic, *ratio, gain["estimate"], std_error(gain)], R["added"])
     added = ps.evaluate(D["score"], D["event"], adjust=D[["age", "grade"]]).added_value
-    assert_close([added.lr_test.statistic, *added.ratio], R["added_odds"])
+    assert_close([added.lr_test.statistic, added.ratio.estimate], R["added_odds"])
+    group = ps.evaluate(D["score"], D["event"], threshold=0.2)
+    odds = Table2x2(pd.crosstab(group.high_risk, D["event"]).to_numpy())
+    assert_close(figures(group).loc["odds_ratio"], [odds.oddsratio, *odds.oddsratio_confint()])
+
+
+def test_the_ratio_per_sd_allows_for_the_sd_being_estimated():
+    cohort = ps.datasets.simulate(300, 10, effect=2)
+    score, y = cohort.clinical["true_score"].to_numpy(), cohort.y.unlabelled()
+    others = [np.arange(300) != row for row in range(300)]
+    jackknife = np.std([ps.coxph(score[rows], y[rows]).coef.item() * score[rows].std() for rows in others]) * 299**0.5
+    assert_close(std_error(np.log(figures(ps.evaluate(score, y)).loc["hazard_ratio_per_sd"])), jackknife, 0.1)
 
 
 def test_net_benefit_and_the_calibration_curve_by_definition():

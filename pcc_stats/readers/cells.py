@@ -1,0 +1,120 @@
+"""What a cell of a table means: a number in either notation, a missing value, or text."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pcc_stats.arrays import Flags, Floats
+from pcc_stats.errors import InputError
+from pcc_stats.inputs.status import MISSING_WORDS
+
+# Among words these are values: "-" is receptor-negative, and "none" a treatment.
+_MISSING_NUMBERS = [*MISSING_WORDS, "-", "--", "–", "—", "none", "nd", "n.d.", "-nan", "#div/0!", "#value!", "#num!"]
+_COMMONLY_MISSING = pa.array(["", "NA", "NaN", "nan", "null", "NULL"])
+_NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?)$"
+_OTHER = {".": ",", ",": "."}
+_GROUPING = {mark: rf"[{other} '\x{{a0}}\x{{202f}}]" for mark, other in _OTHER.items()}
+_GROUPED = {mark: rf"^[-+]?[1-9]\d{{0,2}}({_GROUPING[mark]}\d{{3}})+([{mark}]\d*)?$" for mark in _OTHER}
+_CODE = r"^(0\d+|\d{16,})$"  # as a number, it would lose its zeros or its last digits
+
+
+def text_array(cells: Any) -> pa.Array:
+    return pa.array(cells if len(cells) else [], pa.large_string())
+
+
+def _matches(cells: pa.Array, pattern: str) -> Flags:
+    return pc.match_substring_regex(cells, pattern).to_numpy(zero_copy_only=False)
+
+
+def _among(cells: pa.Array, words: Any) -> Flags:
+    return pc.is_in(pc.utf8_lower(cells), text_array(words)).to_numpy(zero_copy_only=False)
+
+
+def _bare(cells: pa.Array) -> pa.Array:
+    if (full_width := _matches(cells, "[０-９]")).any():
+        cells = pc.if_else(full_width, pc.utf8_normalize(cells, "NFKC"), cells)
+    return pc.replace_substring(pc.utf8_trim_whitespace(pc.utf8_trim(pc.utf8_trim_whitespace(cells), '"')), "−", "-")
+
+
+def look_numeric(cells: pa.Array) -> tuple[Flags, Flags]:
+    """Which cells are numbers in some notation, and which are missing."""
+    cells = _bare(cells)
+    return _matches(cells, r"(?i)^[-+]?([.,]?\d[\d.,' \x{a0}\x{202f}]*(e[-+]?\d+)?|inf)$"), _among(
+        cells, _MISSING_NUMBERS
+    )
+
+
+def decimal_mark(cells: pa.Array, separator: str, path: object) -> str | None:
+    """The mark that most cells show beyond doubt; None if they are all whole numbers."""
+    cells = _bare(cells)
+    doubtful = {mark: _matches(cells, rf"^[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$") for mark in _OTHER}
+    evidence = {}
+    for mark, other in _OTHER.items():
+        shown = _matches(cells, rf"^[-+]?(\d*|\d{{1,3}}({_GROUPING[mark]}\d{{3}})+)[{mark}]\d+([eE][-+]?\d+)?$")
+        evidence[mark] = (shown & ~doubtful[mark]).sum() + _matches(
+            cells, rf"^\d{{1,3}}([{other}]\d{{3}}){{2,}}$"
+        ).sum()
+    if any(evidence.values()):
+        return max(evidence, key=evidence.__getitem__)
+    # Only the locales that separate by semicolons group thousands with a point.
+    if len(unclear := np.flatnonzero(doubtful[","] | (doubtful["."] & (separator == ";")))):
+        raise InputError(
+            f"In {path}, {cells[unclear[0]].as_py()} could be a decimal or a number of thousands. "
+            "Say which mark is the decimal one: decimal='.' or decimal=','."
+        )
+    return "." if doubtful["."].any() else None
+
+
+def plain_numbers(cells: pa.Array, mark: str | None) -> Floats | None:
+    """Quickly, cells that are all clean numbers or gaps; otherwise None."""
+    if mark != ".":
+        if pc.any(pc.match_substring(cells, ".")).as_py():
+            return None
+        cells = pc.replace_substring(cells, ",", ".") if mark else cells
+    gaps = pc.is_in(cells, _COMMONLY_MISSING.cast(cells.type))
+    try:
+        known = pc.if_else(gaps, None, cells) if pc.any(gaps).as_py() else cells
+        return pc.cast(known, pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
+
+
+def numbers(cells: pa.Array, mark: str | None) -> tuple[Floats, Flags]:
+    """The values, with NaN for a gap, and which cells are neither numbers nor gaps."""
+    cells, mark = _bare(cells), mark or "."
+    ungrouped = pc.replace_substring_regex(cells, _GROUPING[mark], "")
+    written = pc.if_else(_matches(cells, _GROUPED[mark]), ungrouped, cells)
+    pointed = pc.replace_substring(written, ",", ".")
+    valid = _matches(pointed, _NUMBER) & ~_matches(written, f"[{_OTHER[mark]}]")
+    values = pc.cast(pc.if_else(valid, pointed, None), pa.float64()).to_numpy(zero_copy_only=False)
+    return values, ~valid & ~_among(cells, _MISSING_NUMBERS)
+
+
+def _one_spelling(column: pd.Series) -> pd.Series:
+    """Positive and POSITIVE as the commoner of them, lest they become two categories. Genotypes such as Aa stay."""
+    usual: dict[str, str] = {}
+    spellings = {
+        word: usual.setdefault(word if len(word) > 1 == len(set(word.casefold())) else word.casefold(), word)
+        for word in column.value_counts().index
+    }
+    return column.map(spellings) if len(usual) < len(spellings) else column
+
+
+def typed(table: pd.DataFrame, mark: str | None, missing: Any = ()) -> pd.DataFrame:
+    """Columns of text as whole numbers, numbers or text, with gaps where a value is missing."""
+    words = [*MISSING_WORDS, *(str(word).casefold() for word in np.ravel(np.array(missing, dtype=object)))]
+    columns = {}
+    for name, column in table.items():
+        cells = text_array(column.to_numpy(object))
+        gaps = _among(cells, words)
+        values, bad = numbers(cells, mark)
+        values = np.where(gaps, np.nan, values)
+        if (bad & ~gaps).any() or _matches(cells, _CODE).any() or (np.isnan(values).all() and not gaps.all()):
+            columns[name] = _one_spelling(column.mask(gaps)).infer_objects()
+        else:
+            whole = (np.abs(values) < 2**53).all() and (values == np.round(values)).all()
+            columns[name] = pd.Series(values.astype(np.int64) if whole else values, table.index)
+    return pd.DataFrame(columns, table.index)

@@ -1,0 +1,156 @@
+"""Clinical tables."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pcc_stats.errors import InputError, listing
+from pcc_stats.inputs.genes import gene_keys
+from pcc_stats.inputs.patients import row_numbers
+from pcc_stats.readers import cells, geo
+from pcc_stats.readers.layout import Dialect, Table, find_column, key, numbered_lines, require_distinct
+from pcc_stats.readers.source import TEXT_GROWTH, as_path, open_lines, suffix_of
+from pcc_stats.readers.workbooks import parquet_table
+
+# The likelier to be what an expression table's samples are called, the earlier.
+_ID_NAMES = [
+    r"(sample|specimen|array|gsm)(id|name|identifier)?|geoaccession",
+    r"id",
+    r"(patient|subject|case)(id|no|number|identifier)?|barcode",
+]
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """A clinical table before its id column is chosen. It is indexed by line."""
+
+    path: Path
+    text: pd.DataFrame
+    table: pd.DataFrame
+
+    @classmethod
+    def read(cls, path: Path, dialect: Dialect, missing: Any = ()) -> "Sheet":
+        if path.is_dir():
+            return _of_study(path, dialect, missing)
+        if suffix_of(path) == ".parquet":
+            table = parquet_table(path)
+            return cls(path, table.apply(lambda column: gene_keys(column).fillna("").to_numpy()), table)
+        with numbered_lines(path, dialect, TEXT_GROWTH) as lines:
+            first = geo.Opening.of(lines)
+            if first.is_series:
+                return cls.of(path, geo.samples(first.lines, path), "\t", Dialect(decimal="."), missing)
+            found = Table.find(first.lines, path)
+            return cls.of(path, found.frame(), found.separator, dialect, missing)
+
+    @classmethod
+    def of(cls, path: Path, text: pd.DataFrame, separator: str, dialect: Dialect, missing: Any = ()) -> "Sheet":
+        require_distinct(text.columns, f"{path} has several columns named")
+        mark = dialect.decimal or cells.decimal_mark(cells.text_array(text.to_numpy().ravel()), separator, path)
+        return cls(path, text, cells.typed(text, mark, missing))
+
+    def id_column(self) -> Any:
+        """The column that is named like an id, or else the first, if its values could be ids."""
+        names = self.text.columns
+        unique = [name for name in names if self.text[name].is_unique]
+        named = [name for pattern in _ID_NAMES for name in names if re.fullmatch(pattern, key(name))]
+        worded = [name for name in unique if self.table[name].dtype.kind not in "biuf"]
+        first = [name for name in names[:1] if name in worded or name == "" or key(name).endswith("id")]
+        if choices := [name for name in named if name in unique] or first or named or worded * (len(worded) == 1):
+            return choices[0]
+        raise InputError(f"Which column of {self.path} holds the patient ids? Name it with id=: {listing(names, 15)}.")
+
+    def by(self, name: Any) -> pd.DataFrame:
+        ids = self.text[name]
+        if (blank := ids == "").any():
+            raise InputError(
+                f"Line {listing(ids.index[blank])} of {self.path} has no {name or 'id'}. Give it one or, if it is a "
+                "second header or a row of units, remove it."
+            )
+        if not ids.is_unique:
+            repeated = ids[ids.duplicated(keep=False)]
+            raise InputError(
+                f"{self.path} repeats the ids {listing(repeated.unique())}, on lines {listing(repeated.index)}. "
+                "Give each row its own, or name another column with id=."
+            )
+        return with_outcome_names(self.table.drop(columns=name).set_axis(pd.Index(ids.tolist(), name=name or None)))
+
+
+def with_outcome_names(table: pd.DataFrame) -> pd.DataFrame:
+    """`Time` and `EVENT` as `time` and `event`, which is where a Cohort looks for its outcome."""
+    spelled = {name: [column for column in table if key(column) == name] for name in ("time", "event")}
+    return table.rename(columns={found[0]: name for name, found in spelled.items() if len(found) == 1})
+
+
+def _of_study(folder: Path, dialect: Dialect, missing: Any) -> Sheet:
+    """A cohort folder's clinical file, or a cBioPortal study's samples with the data of their patients."""
+    if found := file_in(folder, "clinical") or file_in(folder, "data_clinical"):
+        return Sheet.read(found, dialect, missing)
+    files = [file for part in ("sample", "patient") if (file := file_in(folder, f"data_clinical_{part}"))]
+    if not files:
+        raise InputError(f"{folder} has no clinical table: neither clinical.csv nor data_clinical_sample.txt.")
+    samples, *patients = (Sheet.read(file, dialect, missing) for file in files)
+    if not patients:
+        return samples
+    link, own = (find_column(each.text, "PATIENT_ID", each.path) for each in (samples, patients[0]))
+    joined = patients[0].by(own).reindex(samples.text[link]).set_axis(samples.text.index)
+    table = samples.table.join(joined, rsuffix="_PATIENT").assign(**{link: samples.text[link].infer_objects()})
+    return Sheet(samples.path, samples.text, table)
+
+
+def file_in(folder: Path, stem: str) -> Path | None:
+    found = sorted(path for path in folder.iterdir() if path.name.lower().split(".")[0] == stem and path.is_file())
+    if len(found) > 1:
+        raise InputError(f"{folder} has {listing(path.name for path in found)}. Keep one, or give its path.")
+    return found[0] if found else None
+
+
+def read_cls(path: Path, dialect: Dialect) -> pd.DataFrame:
+    """GSEA's class file. It has no ids, so it is matched to expression by position."""
+    with open_lines(path, dialect.encoding, TEXT_GROWTH) as lines:
+        rows = [line.strip() for line in lines if line.strip()]
+    if len(rows) >= 3 and rows[0].casefold() == "#numeric":
+        columns = {name.lstrip("# "): values.split() for name, values in zip(rows[1::2], rows[2::2], strict=False)}
+        if len(set(map(len, columns.values()))) > 1:
+            raise InputError(f"The profiles in {path} differ in length.")
+        return (table := cells.typed(pd.DataFrame(columns, dtype=object), ".")).set_axis(row_numbers(len(table)))
+    if len(rows) < 3 or not re.fullmatch(r"\d+\s+\d+\s+1", rows[0]) or not rows[1].startswith("#"):
+        raise InputError(f"{path} is not a CLS file: that has the counts, then # and the classes, then the labels.")
+    names, labels = rows[1][1:].split(), " ".join(rows[2:]).split()
+    used = list(dict.fromkeys(labels))
+    if rows[0].split()[:2] != [str(len(labels)), str(len(names))] or not len(used) == len(set(names)) == len(names):
+        raise InputError(f"{path} announces {rows[0]!r}, but has {len(labels)} labels of {len(used)} classes.")
+    if set(used) != set(names):
+        # GSEA gives the first class to the first label that occurs, and GenePattern to label 0.
+        if all(label.isdecimal() for label in used) and used != sorted(used, key=lambda label: (len(label), label)):
+            raise InputError(
+                f"In {path}, is {names[0]} label {used[0]} or {min(used)}? Write the classes as the labels."
+            )
+        labels = np.array(names)[pd.Index(used).get_indexer(labels)].tolist()
+    return pd.DataFrame({"class": pd.Categorical(labels, names)}, row_numbers(len(labels)))
+
+
+def read_clinical(
+    path: Any,
+    *,
+    id: str | None = None,
+    missing: Any = (),
+    decimal: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+) -> pd.DataFrame:
+    """Read a table with a row per patient, indexed by their ids, which stay text as typed.
+
+    `path` is a CSV, TSV, xlsx or Parquet file, gzipped or not; a GEO series matrix; a CLS file; or the
+    folder of a cohort or a cBioPortal study. `id` names the column of ids, if it is not evident.
+    `missing` lists further codes for a missing value, such as -99. `decimal`, `sheet` and `encoding`
+    are needed only where an error asks for them.
+    """
+    path, dialect = as_path(path), Dialect(encoding, decimal, sheet)
+    if suffix_of(path) == ".cls":
+        return read_cls(path, dialect)
+    found = Sheet.read(path, dialect, missing)
+    return found.by(found.id_column() if id is None else find_column(found.text, id, path))

@@ -1,0 +1,170 @@
+"""Expression, clinical data and annotation, read together and matched by id."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pcc_stats.data.cohort import ClinicalOnly, Cohort
+from pcc_stats.errors import InputError, listing, warn_input
+from pcc_stats.inputs.genes import gene_keys, other_kind_of_id
+from pcc_stats.inputs.patients import ids_of
+from pcc_stats.readers.clinical import Sheet, file_in, read_cls, with_outcome_names
+from pcc_stats.readers.expression import Expression, NoExpression, Parts
+from pcc_stats.readers.features import read_features, with_gene_columns
+from pcc_stats.readers.layout import Dialect, find_column, require_distinct
+from pcc_stats.readers.source import as_path, require_room, suffix_of
+
+
+def read_cohort(
+    source: Any,
+    clinical: Any = None,
+    features: Any = None,
+    *,
+    clinical_columns: Any = (),
+    genes_in: str | None = None,
+    id: str | None = None,
+    missing: Any = (),
+    layer: str | None = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+) -> Cohort:
+    """Read the expression in `source`, with the `clinical` data and gene `features` that go with it.
+
+    `source` is anything that `read_expression` reads, or an AnnData object, of which `layer` may choose
+    the values. `clinical` and `features` are files or DataFrames; a folder, a series matrix and an AnnData
+    bring their own. In one table with a row per patient, columns of text, those named like `time`, `event`
+    or `age`, and any `clinical_columns` are clinical. The other options are those of `read_clinical`.
+
+    The cohort holds the patients who have both expression and clinical data, and says how many do not.
+    """
+    dialect, aside = Dialect(encoding, decimal, sheet), np.ravel(clinical_columns).tolist()
+    if hasattr(source, "obs") and hasattr(source, "var"):
+        parts, name = _of_anndata(source, layer), "AnnData"
+        described = _clinical(clinical, dialect, missing)
+        table = _indexed(described, id, parts.X.index.isin)
+    else:
+        path = as_path(source)
+        name, folder = path.resolve().name.split(".")[0], path if path.is_dir() else path.parent
+        if clinical is None and (
+            path.is_dir() or (path.name.lower().startswith("data_") and any(folder.glob("data_clinical*")))
+        ):
+            clinical = folder
+        features = file_in(path, "features") if features is None and path.is_dir() else features
+        same = isinstance(clinical, str | Path) and not path.is_dir() and as_path(clinical).resolve() == path.resolve()
+        described = _clinical(None if same else clinical, dialect, missing)
+        try:
+            found = Expression.read(path, dialect, aside)
+        except NoExpression as absent:
+            table = (
+                _indexed(described or Sheet.read(path, dialect, missing), id, None)
+                if not isinstance(described, pd.DataFrame)
+                else described
+            )
+            return ClinicalOnly.of(table, name, str(absent))
+        table = _indexed(described, id, lambda ids: max(found.matches(ids).values()))
+        if table is None and genes_in is None and found.genes_in is None and _has_outcome(found, aside):
+            genes_in = "columns"
+        parts = found.turned(genes_in, None if table is None else ids_of(table))
+    return _joined(parts, table, _features(features, encoding), name)
+
+
+def _clinical(given: Any, dialect: Dialect, missing: Any) -> Sheet | pd.DataFrame | None:
+    if given is None:
+        return None
+    if isinstance(given, pd.DataFrame):
+        return given if ids_of(given) is None else given.set_axis(gene_keys(given.index).rename(given.index.name))
+    path = as_path(given)
+    return read_cls(path, dialect) if suffix_of(path) == ".cls" else Sheet.read(path, dialect, missing)
+
+
+def _indexed(described: Any, id: str | None, matched: Any) -> Any:
+    """By the column `id`, or else by the one whose values the expression table shares most."""
+    if not isinstance(described, Sheet):
+        return described
+    if id is not None:
+        return described.by(find_column(described.text, id, described.path))
+    # A column of ages or sizes may match numbered patients, but it repeats its values, or is not named as an id.
+    shared = {
+        name: np.sum(matched(pd.Index(column)))
+        for name, column in described.text.items()
+        if matched and column.is_unique and described.table[name].dtype.kind not in "biuf"
+    }
+    try:
+        usual = described.id_column()
+    except InputError:
+        if not any(shared.values()):
+            raise
+    else:
+        shared = {usual: np.sum(matched(pd.Index(described.text[usual]))) if matched else 0, **shared}
+    return described.by(max(shared, key=shared.__getitem__))
+
+
+def _has_outcome(found: Expression, aside: list[str]) -> bool:
+    """A column of outcomes means that the rows are patients."""
+    side = with_outcome_names(found.grid.side)
+    return "event" in side or any(str(name).casefold() in map(str.casefold, aside) for name in side)
+
+
+def _features(given: Any, encoding: str | None) -> pd.DataFrame | None:
+    if isinstance(given, pd.DataFrame):
+        return with_gene_columns(given, gene_keys(given.index))
+    return None if given is None else read_features(given, encoding=encoding)
+
+
+def _of_anndata(data: Any, layer: str | None) -> Parts:
+    values = data.X if layer is None else data.layers.get(layer)
+    if values is None:
+        raise InputError(f"The AnnData has no values there. Choose with layer= from: {listing(data.layers) or 'none'}.")
+    require_room(8 * len(data.obs) * len(data.var), "The AnnData, as a dense matrix,")
+    require_distinct(data.obs.index, "The AnnData has several observations named")
+    require_distinct(data.var.index, "The AnnData has several variables named")
+    X = pd.DataFrame(data.to_df(layer), dtype=np.float64, copy=True)
+    return Parts(X, with_outcome_names(data.obs.copy()), with_gene_columns(data.var.astype(object)))
+
+
+def _joined(parts: Parts, clinical: pd.DataFrame | None, features: pd.DataFrame | None, name: str) -> Cohort:
+    X, own, annotation = parts
+    remarks = []
+    if clinical is not None and ids_of(clinical) is None:
+        if len(clinical) != len(X):
+            raise InputError(
+                f"The classes are matched by position, but there are {len(clinical)} for {len(X)} samples."
+            )
+        clinical = clinical.set_axis(X.index)
+    if clinical is not None:
+        require_distinct(clinical.index, "The clinical table has several rows with the id")
+        known = X.index.isin(clinical.index)
+        if not known.any():
+            raise InputError(
+                f"No patient is in both tables: those with expression are named like {listing(X.index[:3])}, and those "
+                f"with clinical data like {listing(clinical.index[:3])}. Name the clinical table's ids with id=."
+            )
+        if not known.all():
+            remarks.append(
+                f"{(~known).sum():,} samples have no clinical data and are left out: {listing(X.index[~known])}."
+            )
+            warn_input(remarks[0])
+        if len(unmeasured := clinical.index.difference(X.index, sort=False)):
+            remarks.append(f"{len(unmeasured):,} patients have no expression and are left out: {listing(unmeasured)}.")
+        X = X if known.all() else X[known]
+        clinical = clinical.loc[X.index].set_axis(X.index)
+        copies = [
+            column
+            for column in X.columns.intersection(clinical.columns)
+            if X[column].equals(pd.to_numeric(clinical[column], errors="coerce").astype(float))
+        ]
+        if copies:
+            remarks.append(f"The clinical columns {listing(copies)} were among the genes too, and are left out there.")
+            X, annotation = X.drop(columns=copies), annotation.drop(copies)
+        own = clinical.join(own.drop(columns=clinical.columns, errors="ignore"))
+    if features is not None:
+        if not (shared := X.columns.isin(features.index)).any():
+            raise InputError(
+                other_kind_of_id(shared.sum(), {"the expression": X.columns, "the features": features.index})
+            )
+        features = features[~features.index.duplicated()].reindex(X.columns)
+        annotation = features.join(annotation.drop(columns=features.columns, errors="ignore"))
+    return Cohort(X=X, clinical=own, features=annotation, name=name, remarks=tuple(remarks))

@@ -1,0 +1,136 @@
+"""A table of many numbers, read quickly and before it is known which way round it is."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from pcc_stats.arrays import Flags, Floats
+from pcc_stats.errors import InputError
+from pcc_stats.inputs.genes import gene_keys
+from pcc_stats.parallel import map_threads, thread_count
+from pcc_stats.readers import cells
+from pcc_stats.readers.layout import Line, Table, clean, is_total, key
+from pcc_stats.readers.source import memory_limit, require_room
+
+_BLOCK_CHARACTERS = 1 << 22
+# Columns that hold numbers, yet no expression. An outcome taken for a gene would predict itself perfectly.
+_NOT_EXPRESSION = re.compile(
+    r"entrez(gene)?(id)?|(ncbi)?geneid|description|length|start|end|chr(om(osome)?)?|gweight"
+    r"|(sample|patient)(id)?|id|age|grade|stage|batch|label|class|outcome"
+    r"|(os|dfs|rfs|dmfs|pfs|dss|mfs|surv(ival)?|followup|vital)?(time|event|status|days|months|years)(days|months|years|\d+y|\(\w+\))?"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    path: Path
+    values: Floats
+    names: pd.Index  # of the columns of `values`
+    side: pd.DataFrame  # the other columns as text, indexed by line; the first may hold the rows' ids
+    separator: str = "\t"
+
+    @classmethod
+    def of_frame(cls, path: Path, table: pd.DataFrame, aside: Collection[str]) -> "Grid":
+        numeric = np.array([dtype.kind in "iuf" for dtype in table.dtypes]) & ~_set_aside(table.columns, aside)
+        numeric[0] &= table.dtypes.iloc[0].kind == "f" or not numeric.all()  # ids may be whole numbers
+        side = pd.DataFrame(
+            {name: gene_keys(column).fillna("") for name, column in table.loc[:, ~numeric].items()}, dtype=object
+        )
+        values = table.loc[:, numeric].to_numpy(np.float64, na_value=np.nan)
+        return cls(path, values, table.columns[numeric], side.set_axis(np.arange(len(side)) + 1))
+
+    @classmethod
+    def read(cls, table: Table, decimal: str | None, aside: Collection[str] = (), leading: int = 1) -> "Grid":
+        """The `leading` columns, and those named in `aside`, are no expression whatever they hold."""
+        names, head = np.array(table.names, dtype=object), np.array(table.head, dtype=object)
+        numeric, missing = (flags.reshape(head.shape) for flags in cells.look_numeric(cells.text_array(head.ravel())))
+        wanted = (numeric.sum(axis=0) >= 0.2 * (~missing).sum(axis=0)) & ~_set_aside(names, aside)
+        unused = (names == "") & (head == "").all(axis=0)
+        first = int(np.argmin(unused))
+        if (
+            wanted[first:].all()
+            or leading > 1
+            or names[first] == ""
+            or not re.search(r"\d[.,]\d", " ".join(head[:, first]))
+        ):
+            wanted[: first + leading] = False
+        wanted &= ~unused
+        if not wanted.any():
+            raise InputError(f"{table.path} has no columns of numbers, so it is no expression table.")
+        mark = decimal or cells.decimal_mark(cells.text_array(head[:, wanted].ravel()), table.separator, table.path)
+        reader, parts, count, limit = _Blocks(table, wanted, mark), [], 0, memory_limit()
+        blocks = _blocks(table.lines)
+        while batch := [block for _, block in zip(range(2 * thread_count(None)), blocks, strict=False)]:
+            parts += map_threads(reader.parse, batch, None)
+            count += sum(map(len, batch))
+            require_room(8 * count * len(names), f"The matrix in {table.path}", limit)
+        side = pd.concat([part[1] for part in parts]).set_axis(names[~wanted], axis=1)
+        values, end = np.empty((len(side), wanted.sum())), len(side)
+        while parts:  # each block is freed once copied, so the matrix is never in memory twice
+            block = parts.pop()[0]
+            values[end - len(block) : end], end = block, end - len(block)
+        side = side.loc[:, (side.columns != "") | (side != "").any().to_numpy()]
+        return cls(table.path, values, pd.Index(names[wanted].tolist()), side, table.separator)
+
+
+def _set_aside(names: Collection[str], aside: Collection[str]) -> Flags:
+    named = set(map(key, aside))
+    return np.array([each in named or bool(_NOT_EXPRESSION.fullmatch(each)) for each in map(key, names)])
+
+
+def _blocks(lines: Iterator[Line]) -> Iterator[list[Line]]:
+    """Lines by the few megabytes, never divided inside quotes."""
+    block, size, quotes = [], 0, 0
+    for line in lines:
+        block.append(line)
+        size, quotes = size + len(line[1]) + 64, quotes + (line[1].count('"') if '"' in line[1] else 0)
+        if size > _BLOCK_CHARACTERS * (8 if quotes % 2 else 1):
+            yield block
+            block, size, quotes = [], 0, 0
+    if block:
+        yield block
+
+
+@dataclass(frozen=True, eq=False)
+class _Blocks:
+    table: Table
+    wanted: Flags
+    mark: str | None
+
+    def parse(self, lines: list[Line]) -> tuple[Floats, pd.DataFrame]:
+        numbers, flat = self._cells(lines)
+        chosen = np.tile(self.wanted, len(numbers))
+        side = np.array(flat.filter(~chosen).to_pylist(), dtype=object).reshape(len(numbers), (~self.wanted).sum())
+        written, width = flat.filter(chosen), int(self.wanted.sum())
+        if (values := cells.plain_numbers(written, self.mark)) is None:
+            mark = self.mark or cells.decimal_mark(written, self.table.separator, self.table.path)
+            values, bad = cells.numbers(written, mark)
+            if bad.any():
+                row, column = divmod(place := int(bad.argmax()), width)
+                raise InputError(
+                    f"Line {numbers[row]} of {self.table.path} has {written[place].as_py()!r} in column "
+                    f"{self.table.names[np.flatnonzero(self.wanted)[column]]!r}, which is not a number with the decimal "
+                    f"mark {mark or '.'!r}. Correct it, or leave it empty if it is missing."
+                )
+        return values.reshape(len(numbers), width), pd.DataFrame(side, numbers, dtype=object).map(_unquoted)
+
+    def _cells(self, lines: list[Line]) -> tuple[list[int], "pc.Array"]:
+        """Arrow splits regular lines, in any thread and whatever their length; the csv module splits the rest."""
+        table, width, texts = self.table, len(self.wanted), [line for _, line in lines]
+        split = pc.split_pattern(cells.text_array(texts), table.separator)
+        firsts = [clean(text.partition(table.separator)[0]).strip('"') for text in texts]
+        regular = (pc.list_value_length(split).to_numpy() == width).all()
+        if regular and all(first and first[0] not in "#*" and not is_total(first) for first in firsts):
+            return [number for number, _ in lines], split.flatten()
+        rows = dict(table.rows(lines))
+        return list(rows), cells.text_array([cell for row in rows.values() for cell in row])
+
+
+def _unquoted(cell: str) -> str:
+    cell = clean(cell)
+    return clean(cell[1:-1].replace('""', '"')) if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
