@@ -18,6 +18,7 @@ _MODULES = {
     "cox.coxscreen": ["coxscreen"],
     "cox.cv_coxboost": ["cv_coxboost", "tune_coxboost"],
     "cox.cv_coxnet": ["cv_coxnet"],
+    "cox.kernel_cox": ["kernel_cox"],
     "data.cohort": ["Cohort"],
     "data.combine": ["combine"],
     "data.filters": ["fold_change_filter", "top_variance", "variance_filter"],
@@ -54,6 +55,8 @@ _MODULES = {
     "validation.ensemble_curve": ["ensemble_curve"],
     "validation.evaluate": ["evaluate"],
     "validation.signature": ["signature"],
+    "validation.stability": ["stability"],
+    "validation.stack": ["stack"],
     "validation.validate": ["validate"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
@@ -76,6 +79,7 @@ if TYPE_CHECKING:
     from pcc_stats.cox.cv_coxboost import cv_coxboost as cv_coxboost
     from pcc_stats.cox.cv_coxboost import tune_coxboost as tune_coxboost
     from pcc_stats.cox.cv_coxnet import cv_coxnet as cv_coxnet
+    from pcc_stats.cox.kernel_cox import kernel_cox as kernel_cox
     from pcc_stats.data.cohort import Cohort as Cohort
     from pcc_stats.data.combine import combine as combine
     from pcc_stats.data.filters import fold_change_filter as fold_change_filter
@@ -125,6 +129,8 @@ if TYPE_CHECKING:
     from pcc_stats.validation.ensemble_curve import ensemble_curve as ensemble_curve
     from pcc_stats.validation.evaluate import evaluate as evaluate
     from pcc_stats.validation.signature import signature as signature
+    from pcc_stats.validation.stability import stability as stability
+    from pcc_stats.validation.stack import stack as stack
     from pcc_stats.validation.validate import validate as validate
 else:
 

@@ -24,9 +24,9 @@ HORIZON, SENSITIVITY, FOLDS = 5, 0.9, 5
 LEARNERS: dict[str, Learner] = {
     "PC-classifier": pipeline(top_variance(1500), zscore_patients(), pcc),
     "One SVM": pipeline(top_variance(1500), zscore_patients(), svm),
-    "Lasso": partial(cv_coxnet, folds=FOLDS),
-    "Elastic net": partial(cv_coxnet, l1_ratio=0.5, folds=FOLDS),
-    "CoxBoost": partial(cv_coxboost, folds=FOLDS),
+    "Lasso": partial(cv_coxnet, folds=FOLDS, repeats=1),
+    "Elastic net": partial(cv_coxnet, l1_ratio=0.5, folds=FOLDS, repeats=1),
+    "CoxBoost": partial(cv_coxboost, folds=FOLDS, repeats=1),
 }
 
 

@@ -183,7 +183,7 @@ def median_cut(scores: Floats) -> float:
 
 
 def scores_of(fit: Any, X: Any, **options: Any) -> Floats:
-    """The scores that any fit, ours or not, gives the rows of `X`."""
+    """The scores that any fit gives the rows of `X`. Only ours take `options`."""
     if isinstance(fit, Model):
         predicted = fit.predict(X, **options)
     elif hasattr(fit, "classes_"):  # a scikit-learn classifier, whose `predict` gives only the class

@@ -1,13 +1,27 @@
-"""Cross-validation folds."""
+"""Cross-validation folds, and one scale for the scores from them."""
 
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pcc_stats.arrays import Flags, Ints
+from pcc_stats.arrays import Flags, Floats, Ints
 from pcc_stats.errors import InputError
 from pcc_stats.inputs import Groups, Patients, options
+
+
+class Scale(NamedTuple):
+    """Where a model puts its own training patients. Scores measured from that compare across refits."""
+
+    mean: float = 0.0
+    spread: float = 1.0  # zero for a model that gives everybody one score
+
+    @classmethod
+    def of(cls, training_scores: Floats) -> "Scale":
+        return cls(float(training_scores.mean()), float(training_scores.std()) if np.ptp(training_scores) else 0.0)
+
+    def standardise(self, scores: Floats) -> Floats:
+        return (scores - self.mean) / self.spread if self.spread else np.zeros(len(scores))
 
 
 def make_folds(

@@ -1,9 +1,10 @@
 """Componentwise likelihood-based boosting, one step at a time."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from pcc_stats.arrays import Floats, Ints
 from pcc_stats.cox.study import Sample, Study, gene_positions, per_gene
@@ -64,6 +65,25 @@ def _with_competing_risks(timeline: Timeline) -> Timeline:
     return replace(timeline, subdistribution=bool(timeline.y.competing.any()))
 
 
+class History(NamedTuple):
+    """What a fit did at each step."""
+
+    updates: list[tuple[int, float]]
+    mandatory: Ints
+    mandatory_path: list[Floats]
+
+    def path(self) -> tuple[Ints, Floats]:
+        """The genes in order of entry; and steps × those genes, sorted, of standardised coefficients."""
+        genes = np.array([gene for gene, _ in self.updates], np.int64)
+        changes = np.array([change for _, change in self.updates])
+        by_entry, moved = pd.unique(np.append(self.mandatory, genes[genes >= 0])), np.flatnonzero(genes >= 0)
+        used, betas = np.sort(by_entry), np.zeros((len(genes) + 1, len(by_entry)))
+        betas[moved + 1, np.searchsorted(used, genes[moved])] = changes[moved]
+        betas = np.cumsum(betas, axis=0)
+        betas[:, np.searchsorted(used, self.mandatory)] = self.mandatory_path
+        return by_entry, betas
+
+
 class Booster:
     """The state of one fit. Coefficients are for the study's standardised genes."""
 
@@ -92,6 +112,10 @@ class Booster:
             covariate_fit(self._sets, self._genes[settings.mandatory], self.predictor, names)[1]
         ]
         self.mandatory_path = [self._newton_step()]
+
+    @property
+    def history(self) -> History:
+        return History(self.updates, self.mandatory, self.mandatory_path)
 
     def step(self) -> None:
         self.mandatory_path.append(self.mandatory_path[-1] + (self._newton_step() if self.updates else 0))

@@ -127,14 +127,8 @@ def boost(study: Study, settings: Settings, steps: int) -> CoxBoost:
             booster.step()
             loglik.append(booster.loglik)
             advance(1)
-    genes = np.array([gene for gene, _ in booster.updates], np.int64)
-    changes = np.array([c for _, c in booster.updates])
-    by_entry = pd.unique(np.append(booster.mandatory, genes[genes >= 0]))
-    used, columns, moved = np.sort(by_entry), study.columns, np.flatnonzero(genes >= 0)
-    betas = np.zeros((steps + 1, len(used)))
-    betas[moved + 1, np.searchsorted(used, genes[moved])] = changes[moved]
-    betas = np.cumsum(betas, axis=0)
-    betas[:, np.searchsorted(used, booster.mandatory)] = booster.mandatory_path
+    by_entry, betas = booster.history.path()
+    used, columns = np.sort(by_entry), study.columns
     # As in R, the score centres the penalised genes and leaves the mandatory covariates raw.
     centre = columns.means.copy()
     centre[settings.mandatory] = 0

@@ -88,7 +88,7 @@ class Coxnet(CoxModel):
     def at(self, lam: float) -> "Coxnet":
         """The model at one penalty."""
         coefs = self._interpolated(lam)
-        loglik = likelihood.evaluate(self.timeline.sets, self._fitted(coefs)[self.timeline.order])[0]
+        loglik = likelihood.evaluate(self.timeline.sets, self._predictor(coefs)[self.timeline.order])[0]
         deviance = np.array([2 * (self._saturated - loglik)])
         return replace(self, lam=np.array([float(lam)]), deviance=deviance, _coefs=coefs[None], stopped=None)
 
@@ -97,7 +97,7 @@ class Coxnet(CoxModel):
         wide[self._used] = coefs
         return wide
 
-    def _fitted(self, coefs: Floats) -> Floats:
+    def _predictor(self, coefs: Floats) -> Floats:
         used = np.flatnonzero(coefs)
         centred = self.timeline.unsort((coefs * self._scales)[used] @ self._values[used])
         return centred + self._means @ coefs + self.timeline.offset
@@ -109,7 +109,9 @@ class Coxnet(CoxModel):
                 f"This is a path of {len(self.lam)} penalties and none is chosen. Use cv_coxnet to choose one, "
                 "or name it: fit.at(lam), fit.coef_at(lam) or fit.predict(X, lam=lam)."
             )
-        return Linear(self._widened(self._coefs[0]), np.zeros(len(self.training.genes)), self._fitted(self._coefs[0]))
+        return Linear(
+            self._widened(self._coefs[0]), np.zeros(len(self.training.genes)), self._predictor(self._coefs[0])
+        )
 
     def predict(self, X: Any, type: str = "score", *, lam: float | None = None, **options: Any) -> Any:
         """As `CoxModel.predict`, at the penalty `lam`. As in glmnet, the score is not centred."""

@@ -7,35 +7,30 @@ import numpy as np
 import pandas as pd
 
 from pcc_stats import plots
-from pcc_stats.arrays import Floats, Ints
-from pcc_stats.cox.booster import Booster, Settings, read_boosting
+from pcc_stats.arrays import Floats
+from pcc_stats.cox.booster import Booster, History, Settings, read_boosting
 from pcc_stats.cox.coxboost import CoxBoost, boost, coxboost
 from pcc_stats.cox.study import Sample, Study
-from pcc_stats.cox.tuning import Splits, keyword_options
+from pcc_stats.cox.tuning import Splits, TunedCox, keyword_options
 from pcc_stats.errors import InputError, warn_convergence
 from pcc_stats.inputs import options
 from pcc_stats.kernels.risk_sets import blank_likelihood, log_likelihood
 from pcc_stats.parallel import map_threads, single_threaded_blas
 from pcc_stats.results import one_row, record
-from pcc_stats.survival.prediction import CoxModel, Linear
+from pcc_stats.survival.prediction import Linear
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
 @record
-class CvCoxBoost(CoxModel):
+class CvCoxBoost(TunedCox):
     """The model at the best step. `cvm` is the held-out log likelihood at each step: higher is better."""
 
     title = "Cross-validated CoxBoost model"
 
     path: CoxBoost  # fitted to all patients, through every step that was tried
     model: CoxBoost
-    cvm: Floats
-    cvsd: Floats
-    measure: str
-    folds: Ints  # repeats × patients
-    seed: int
     search: tuple[tuple[float, int], ...] = ()  # from tune_coxboost: each penalty tried, and its best step
     converged: bool = True
 
@@ -56,15 +51,8 @@ class CvCoxBoost(CoxModel):
     def _linear(self) -> Linear:
         return self.model._linear
 
-    def tidy(self) -> pd.DataFrame:
-        return self._selected_table()
-
     def glance(self) -> pd.DataFrame:
-        folds = int(self.folds.max()) + 1
-        search = one_row(
-            measure=self.measure, folds=folds, repeats=len(self.folds), seed=self.seed, converged=self.converged
-        )
-        return self.model.glance().join(search)
+        return self.model.glance().join(one_row(**self._search_facts(), converged=self.converged))
 
     def notes(self) -> list[str]:
         at_edge = "The best step is the last that was tried: allow more steps, or use tune_coxboost."
@@ -86,10 +74,11 @@ class _Tuner:
     seed: int
     n_jobs: int | None
 
-    def curve(self, settings: Settings) -> tuple[Floats, Floats]:
+    def curve(self, settings: Settings) -> tuple[Floats, Floats, Floats]:
+        """The measure at each step, its standard error, and the held-out scores at the best step."""
         timeline, held_out = self.study.timeline, self.splits.held_out
 
-        def judge(fold: int) -> list[float]:
+        def judge(fold: int) -> tuple[list[float], History]:
             booster = Booster(self.study, self.samples[fold], settings)
             verweij = self.measure == "verweij"
             sets = timeline.sets if verweij else timeline.risk_sets(held_out[fold])
@@ -98,12 +87,17 @@ class _Tuner:
                 if step:
                     booster.step()
                 values.append(log_likelihood(sets, booster.predictor, scratch) - verweij * booster.loglik)
-            return values
+            return values, booster.history
 
-        values = np.array(map_threads(judge, range(len(held_out)), self.n_jobs, "cv_coxboost"))
-        return self.splits.summarise(values, np.ones(len(values)))
+        values, histories = zip(*map_threads(judge, range(len(held_out)), self.n_jobs, "cv_coxboost"), strict=True)
+        cvm, cvsd = self.splits.summarise(np.array(values), np.ones(len(values)))
+        rows = [
+            betas[np.argmax(cvm)] @ self.study.columns.values[np.sort(used)]
+            for used, betas in map(History.path, histories)
+        ]
+        return cvm, cvsd, self.splits.pooled([timeline.unsort(each) + timeline.offset for each in rows])
 
-    def result(self, settings: Settings, cvm: Floats, cvsd: Floats) -> CvCoxBoost:
+    def result(self, settings: Settings, cvm: Floats, cvsd: Floats, held_out: Floats) -> CvCoxBoost:
         path = boost(self.study, settings, self.steps)
         return CvCoxBoost(
             training=path.training,
@@ -113,7 +107,8 @@ class _Tuner:
             cvm=cvm,
             cvsd=cvsd,
             measure=self.measure,
-            folds=self.splits.folds,
+            _splits=self.splits,
+            _held_out=held_out,
             seed=self.seed,
         )
 
@@ -124,7 +119,7 @@ def _prepare(
     steps: int,
     penalty: Any,
     folds: Any,
-    repeats: int,
+    repeats: int | None,
     groups: Any,
     measure: str,
     seed: int,
@@ -147,7 +142,8 @@ def cv_coxboost(
     penalty: Any = None,
     *,
     folds: Any = 10,
-    repeats: int = 1,
+    repeats: int | None = None,
+    unpenalized: Any = None,
     groups: Any = None,
     measure: str = "verweij",
     seed: int = 0,
@@ -167,7 +163,9 @@ def cv_coxboost(
     np.True_
     """
     with single_threaded_blas:
-        tuner, settings = _prepare(X, y, steps, penalty, folds, repeats, groups, measure, seed, n_jobs, model)
+        tuner, settings = _prepare(
+            X, y, steps, penalty, folds, repeats, groups, measure, seed, n_jobs, model | {"unpenalized": unpenalized}
+        )
         return tuner.result(settings, *tuner.curve(settings))
 
 
@@ -181,7 +179,8 @@ def tune_coxboost(
     margin: float = 0.05,
     max_iter: int = 10,
     folds: Any = 10,
-    repeats: int = 1,
+    repeats: int | None = None,
+    unpenalized: Any = None,
     groups: Any = None,
     measure: str = "verweij",
     seed: int = 0,
@@ -203,10 +202,22 @@ def tune_coxboost(
     if lowest >= highest:
         raise InputError(f"min_steps={lowest} must be below max_steps less its margin, {highest:g}.")
     with single_threaded_blas:
-        tuner, settings = _prepare(X, y, max_steps, penalty, folds, repeats, groups, measure, seed, n_jobs, model)
+        tuner, settings = _prepare(
+            X,
+            y,
+            max_steps,
+            penalty,
+            folds,
+            repeats,
+            groups,
+            measure,
+            seed,
+            n_jobs,
+            model | {"unpenalized": unpenalized},
+        )
         search: list[tuple[float, int]] = []
         while True:
-            cvm, cvsd = tuner.curve(settings)
+            cvm, cvsd, held_out = tuner.curve(settings)
             best = int(np.argmax(cvm))
             search.append((float(np.median(settings.penalty)), best))
             if lowest <= best < highest or len(search) == max_iter:
@@ -214,7 +225,9 @@ def tune_coxboost(
             # Long strides in the first direction, short ones back once the range has been overshot.
             too_few, too_many = (2.0, 0.8) if search[0][1] < lowest else (1.2, 0.5)
             settings = replace(settings, penalty=settings.penalty * (too_few if best < lowest else too_many))
-        fit = replace(tuner.result(settings, cvm, cvsd), search=tuple(search), converged=lowest <= best < highest)
+        fit = replace(
+            tuner.result(settings, cvm, cvsd, held_out), search=tuple(search), converged=lowest <= best < highest
+        )
     if not fit.converged:
         warn_convergence(
             f"No penalty put the best step between {lowest} and {highest:g} in {max_iter} tries; the last gave "

@@ -12,14 +12,14 @@ from pcc_stats.arrays import Flags, Floats, Ints
 from pcc_stats.cox.coxnet import Coxnet, as_result, coxnet
 from pcc_stats.cox.path import Path, Settings
 from pcc_stats.cox.study import Sample, Study
-from pcc_stats.cox.tuning import Splits, keyword_options
+from pcc_stats.cox.tuning import Splits, TunedCox, keyword_options
 from pcc_stats.errors import InputError
 from pcc_stats.inputs import Groups, as_matrix, options
 from pcc_stats.kernels.risk_sets import blank_likelihood, log_likelihood
 from pcc_stats.parallel import map_threads, progress, single_threaded_blas
 from pcc_stats.results import one_row, record
 from pcc_stats.survival.concordance import harrell
-from pcc_stats.survival.prediction import CoxModel, Linear
+from pcc_stats.survival.prediction import Linear
 from pcc_stats.survival.timeline import Timeline
 
 if TYPE_CHECKING:
@@ -34,20 +34,15 @@ _PATIENCE = 10
 
 
 @record
-class CvCoxnet(CoxModel):
+class CvCoxnet(TunedCox):
     """The model at the chosen penalty. `curve` has the cross-validated measure at every penalty tried."""
 
     title = "Cross-validated penalised Cox model"
 
     path: Coxnet  # fitted to all patients
-    cvm: Floats
-    cvsd: Floats
     lam_min: float
     lam_1se: float
     rule: str
-    measure: str
-    folds: Ints  # repeats × patients
-    seed: int
     _curves: pd.DataFrame
 
     @property
@@ -87,19 +82,8 @@ class CvCoxnet(CoxModel):
         """As `CoxModel.predict`, at the chosen penalty unless `lam` names another."""
         return (self.model if lam is None else self.at(lam)).predict(X, type, **options)
 
-    def tidy(self) -> pd.DataFrame:
-        return self._selected_table()
-
     def glance(self) -> pd.DataFrame:
-        search = one_row(
-            lam_min=self.lam_min,
-            lam_1se=self.lam_1se,
-            measure=self.measure,
-            folds=int(self.folds.max()) + 1,
-            repeats=len(self.folds),
-            seed=self.seed,
-        )
-        return self.model.glance().join(search)
+        return self.model.glance().join(one_row(lam_min=self.lam_min, lam_1se=self.lam_1se, **self._search_facts()))
 
     def notes(self) -> list[str]:
         at_edge = self.lam_min == self.lam[-1] and len(self.lam) > 1
@@ -153,6 +137,7 @@ class _Search:
     cvm: Floats
     cvsd: Floats
     loss: Floats  # as cvm, but lower is always better
+    solutions: list[list[tuple[Ints, Floats]]]  # per split and penalty
 
     def table(self) -> pd.DataFrame:
         path = self.path
@@ -199,7 +184,9 @@ def _search(
                 break
     del whole.solutions[done:], whole.deviances[done:]
     whole.stopped = stopped
-    return _Search(as_result(whole), cvm, cvsd, cvm if measure == "deviance" else -cvm)
+    return _Search(
+        as_result(whole), cvm, cvsd, cvm if measure == "deviance" else -cvm, [fold.path.solutions for fold in folds]
+    )
 
 
 def _has_turned(deviance: Floats) -> bool:
@@ -215,7 +202,8 @@ def cv_coxnet(
     lam: Any = None,
     *,
     folds: Any = 10,
-    repeats: int = 1,
+    repeats: int | None = None,
+    unpenalized: Any = None,
     groups: Any = None,
     measure: str = "deviance",
     rule: str = "min",
@@ -227,10 +215,10 @@ def cv_coxnet(
     """Fit `coxnet` at the penalty, and among several `l1_ratio` at the ratio, that cross-validates best.
 
     `folds` is a count, "loo" or a fold id per patient. Counted folds are stratified by event, keep
-    `groups` together and are drawn `repeats` times. `measure` is "deviance" or "concordance". `rule`
-    takes the best penalty ("min") or the strongest within a standard error of it ("1se"). An
-    automatic sequence of penalties ends once the deviance has clearly turned, unless `full_path`.
-    Every other option is that of `coxnet`.
+    `groups` together and are drawn `repeats` times: by default up to ten, fewer the more events there
+    are. `measure` is "deviance" or "concordance". `rule` takes the best penalty ("min") or the
+    strongest within a standard error of it ("1se"). An automatic sequence of penalties ends once the
+    deviance has clearly turned, unless `full_path`. Every other option is that of `coxnet`.
 
     >>> import pcc_stats as ps
     >>> cohort = ps.datasets.simulate(patients=120, genes=300)
@@ -241,7 +229,7 @@ def cv_coxnet(
     measure = options.choice(measure, "measure", ["deviance", "concordance"])
     rule = options.choice(rule, "rule", ["min", "1se"])
     ratios = options.non_negative_numbers(l1_ratio, "l1_ratio")
-    model = keyword_options(coxnet, model)
+    model = keyword_options(coxnet, model | {"unpenalized": unpenalized})
     outcome = {name: model.pop(name) for name in ("weights", "offset", "strata")}
     matrix = as_matrix(X, y=y, **outcome, groups=groups)
     timeline = Timeline.read(matrix.patients, y, ties=model.pop("ties"), **outcome)
@@ -258,6 +246,8 @@ def cv_coxnet(
     chosen = min(searches, key=lambda search: search.loss.min())
     best = int(np.argmin(chosen.loss))
     within = int(np.argmax(chosen.loss <= chosen.loss[best] + chosen.cvsd[best]))
+    solutions = [each[best if rule == "min" else within] for each in chosen.solutions]
+    scores = [timeline.unsort(beta @ study.columns.values[genes]) + timeline.offset for genes, beta in solutions]
     return CvCoxnet(
         training=chosen.path.training,
         timeline=timeline,
@@ -268,7 +258,8 @@ def cv_coxnet(
         lam_1se=float(chosen.path.lam[within]),
         rule=rule,
         measure=measure,
-        folds=splits.folds,
+        _splits=splits,
+        _held_out=splits.pooled(scores),
         seed=seed,
         _curves=pd.concat([search.table() for search in searches], ignore_index=True),
     )

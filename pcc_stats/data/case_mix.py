@@ -62,7 +62,7 @@ class CaseMix:
         return mean, np.sqrt(shares @ (self.variances[:, genes] + (self.means[:, genes] - mean) ** 2))
 
     def shares_in(self, values: Floats, genes: Ints) -> Floats:
-        """The classes' shares in another cohort's `values` of `genes`: the reference's, unless others fit better by AIC."""
+        """The classes' shares in a cohort's `values` of `genes`: the reference's, unless others fit better by AIC."""
         z = z_scores(values)
         spread = np.nan_to_num(self.moments(self.shares, genes)[1]) * z.any(axis=0)
         if len(self.shares) == 1 or np.count_nonzero(spread) < _FEWEST_GENES:
@@ -75,7 +75,7 @@ class CaseMix:
         loglik, shares = max((self._climb(positions, start) for start in starts), key=lambda fit: fit[0])
         return shares if loglik - self._expect(positions, self.shares)[0] > len(shares) - 1 else self.shares
 
-    def _expect(self, positions: Floats, shares: Floats) -> tuple[float, Floats]:
+    def _expect(self, positions: np.ndarray, shares: Floats) -> tuple[float, Floats]:
         """The log likelihood, and the classes' expected sizes, with the cohort placed where these shares imply."""
         middle = shares @ self.centres
         stretch = np.sqrt(np.diag(self.within) + shares @ (self.centres - middle) ** 2) / positions.std(axis=0)
@@ -84,7 +84,7 @@ class CaseMix:
         each = logsumexp(joint, axis=1, keepdims=True)
         return float(each.sum() + len(each) * np.log(stretch).sum()), np.exp(joint - each).sum(axis=0)
 
-    def _climb(self, positions: Floats, shares: Floats) -> tuple[float, Floats]:
+    def _climb(self, positions: np.ndarray, shares: Floats) -> tuple[float, Floats]:
         for _ in range(_MOST_ITERATIONS):
             loglik, sizes = self._expect(positions, shares)
             updated = (sizes + self.shares) / (len(positions) + 1)

@@ -35,7 +35,7 @@ class Cohort(Result):
         if {"time", "event"} <= set(self.clinical.columns):
             return "time", "event"
         times, events = (
-            {name: found[1].casefold() for name in self.clinical if (found := pattern.fullmatch(str(name)))}
+            {name: match[1].casefold() for name in self.clinical if (match := pattern.fullmatch(str(name)))}
             for pattern in (_TIME, _EVENT)
         )
         pairs = [(time, event) for time in times for event in events if times[time] == events[event]]

@@ -34,7 +34,8 @@ def combine(*cohorts: Cohort) -> Cohort:
         for training in earlier:
             if (seen := training.seen(X)).any():
                 remarks.append(
-                    f"{seen.sum():,} patients of {name} are in an earlier cohort, and count there: {listing(X.index[seen])}."
+                    f"{seen.sum():,} patients of {name} are in an earlier cohort, and count there: "
+                    f"{listing(X.index[seen])}."
                 )
                 X = X[~seen]
         if X.empty:

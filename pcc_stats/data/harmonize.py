@@ -84,7 +84,8 @@ class Reference:
         matrix, theirs = as_matrix(cohort.X, allow_missing=True), gene_ids(cohort)
         if len(matrix.values) < _FEWEST_PATIENTS:
             raise InputError(
-                f"A platform's scale is learned from {_FEWEST_PATIENTS} patients or more, not {len(matrix.values)}. For "
+                f"A platform's scale is learned from {_FEWEST_PATIENTS} patients or more, "
+                f"not {len(matrix.values)}. For "
                 "fewer, make a ps.bridge from a cohort of that platform, or train behind ps.rank_patients()."
             )
         kind = shared_kind([self.ids, theirs], by)
@@ -209,7 +210,7 @@ def harmonize(training: Any, *others: Any, by: str | None = None, method: str = 
 
 
 def on_shared_genes(cohort: Cohort, others: list[pd.DataFrame], kind: str) -> Cohort:
-    """A column per gene that the `others`, given by their ids, have too. It is named by its symbol where that is clear."""
+    """A column per gene that the `others`, given by their ids, have too, named by its symbol if that is clear."""
     ids = gene_ids(cohort)
     shared = ids[kind].where(np.all([ids[kind].isin(other[kind]) for other in others], axis=0))
     columns = most_variable(as_matrix(cohort.X, allow_missing=True).values, pd.Index(shared))

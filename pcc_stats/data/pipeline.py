@@ -13,7 +13,6 @@ from pcc_stats.data.quantiles import quantile_normalize
 from pcc_stats.data.steps import Selection, Step, Transformer
 from pcc_stats.errors import InputError
 from pcc_stats.inputs import Training, as_matrix
-from pcc_stats.inputs.matrix import as_table
 from pcc_stats.models import Learner, Model, Wrapper, call_with, train
 from pcc_stats.results import Result, record
 
@@ -73,9 +72,7 @@ class Pipeline:
         n_jobs: int | None = None,
     ) -> PipelineFit:
         coding = Covariates.learn(X, list(self.covariates)) if self.covariates else None
-        matrix = as_matrix(
-            X if coding is None else as_table(X).drop(columns=list(self.covariates)), allow_missing=True, y=y
-        )  # type: ignore[union-attr]
+        matrix = as_matrix(X if coding is None else X.drop(columns=list(self.covariates)), allow_missing=True, y=y)
         table = matrix.to_frame() if matrix.named else matrix.values
         learned: list[Transformer] = (
             [] if self.steps or coding is None else [Selection(matrix.genes, True, np.arange(len(matrix.genes)))]

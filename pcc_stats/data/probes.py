@@ -32,7 +32,7 @@ def genes_of_columns(genes: Any, matrix: Matrix, name: str) -> pd.Index:
 
 
 def most_variable(values: Floats, genes: pd.Index) -> Ints:
-    """For each gene, in the order of their first probes, the column that varies most. One with few values comes last."""
+    """For each gene, in order of first appearance, the column that varies most. One with few values comes last."""
     codes = pd.factorize(genes)[0]
     measured = np.count_nonzero(~np.isnan(values), axis=0) > len(values) / 2
     order = np.lexsort((-np.nan_to_num(moments(values)[1]), ~measured, codes))

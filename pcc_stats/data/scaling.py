@@ -92,7 +92,8 @@ def _intensities(table: pd.DataFrame, offset: float) -> Floats:
     values = table.to_numpy() + offset
     if (bad := values <= 0).any():
         raise InputError(
-            f"X has values down to {np.nanmin(values) - offset:g}, in {listing(table.columns[bad.any(axis=0)])}, which have "
+            f"X has values down to {np.nanmin(values) - offset:g}, in {listing(table.columns[bad.any(axis=0)])}, "
+            f"which have "
             "no logarithm. If they are logarithms already, leave this step out; otherwise raise offset."
         )
     return values

@@ -155,7 +155,7 @@ def require_genes(table: Any, genes: pd.Index, columns: np.ndarray) -> None:
     if table.index.isin(genes).any():
         message += " They are in its rows: pass X.T."
     elif absent.mean() > 0.5:
-        message += f" Its columns are named like {listing(table.columns[:3])}: ps.harmonize maps them to the model's kind of id."
+        message += f" Its columns are named like {listing(table.columns[:3])}: ps.harmonize maps other kinds of id."
     raise InputError(message)
 
 

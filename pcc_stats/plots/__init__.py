@@ -1,6 +1,6 @@
 """Figures, drawn from tables. Matplotlib is imported when the first one is drawn."""
 
-from pcc_stats.plots.biology import mixtures, running_score, score_histogram, term_bars
+from pcc_stats.plots.biology import frequencies, mixtures, running_score, score_histogram, term_bars
 from pcc_stats.plots.classifiers import ensemble_sizes, panel_sizes, votes, waterfall
 from pcc_stats.plots.curves import kaplan_meier, round_times
 from pcc_stats.plots.effects import coefficients, forest, residual_trend
@@ -29,6 +29,7 @@ __all__ = [
     "decision_curves",
     "ensemble_sizes",
     "forest",
+    "frequencies",
     "intervals",
     "kaplan_meier",
     "metric_name",

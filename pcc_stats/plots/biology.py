@@ -67,3 +67,13 @@ def mixtures(values: dict[str, Floats], cutoffs: list[float], ax: "Axes | None")
     ax.spines["left"].set_visible(False)
     ax.tick_params(axis="y", length=0)
     return ax
+
+
+def frequencies(shares: pd.Series, threshold: float, ax: "Axes | None") -> "Axes":
+    ax = axes(ax, 6.4, 1.5 + 0.22 * len(shares))
+    ax.barh(range(len(shares)), shares, color=np.where(shares >= threshold - 1e-9, VERMILION, "#999999"))
+    ax.set_yticks(range(len(shares)), [literal(name) for name in shares.index], fontsize=9)
+    ax.axvline(threshold, color="black", linestyle="--", linewidth=1, label=f"Stable from {threshold:.2f}")
+    ax.set(xlim=(0, 1), ylim=(len(shares) - 0.3, -0.8), xlabel="Share of half-samples that select the gene")
+    ax.legend(frameon=False, fontsize=9, loc="lower right", bbox_to_anchor=(1, 1))
+    return ax

@@ -64,7 +64,7 @@ class Expression:
 
     def matches(self, patients: pd.Index) -> dict[Any, int]:
         """How many of the `patients` head the columns (under None), or are in each column of text."""
-        places = {None: self.grid.names, **{name: column for name, column in self.grid.side.items()}}
+        places = {None: self.grid.names, **dict(self.grid.side.items())}
         return {name: int(_folded(patients).isin(_folded(ids)).sum()) for name, ids in places.items()}
 
     def turned(self, genes_in: str | None, patients: pd.Index | None) -> Parts:

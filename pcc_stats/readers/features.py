@@ -21,8 +21,8 @@ _PROBE_NAMES = r"id|idref|probe(set)?(id)?"
 
 
 def with_gene_columns(table: pd.DataFrame, ids: pd.Index | None = None) -> pd.DataFrame:
-    """A table of text, with its `symbol` and `entrez` under those names. Of a probe's several genes, the first counts."""
-    found = {}
+    """A table of text, with its `symbol` and `entrez` so named. Of a probe's several genes, the first counts."""
+    found: dict[str, pd.Series] = {}
     for role, pattern in _NAMES.items():
         for name in sorted((name for name in table if re.fullmatch(pattern, key(name))), key=lambda name: name != role):
             first = table[name].astype(str).str.split("///").str[0].str.strip()

@@ -114,7 +114,8 @@ class _Blocks:
                 row, column = divmod(place := int(bad.argmax()), width)
                 raise InputError(
                     f"Line {numbers[row]} of {self.table.path} has {written[place].as_py()!r} in column "
-                    f"{self.table.names[np.flatnonzero(self.wanted)[column]]!r}, which is not a number with the decimal "
+                    f"{self.table.names[np.flatnonzero(self.wanted)[column]]!r}, "
+                    f"which is not a number with the decimal "
                     f"mark {mark or '.'!r}. Correct it, or leave it empty if it is missing."
                 )
         return values.reshape(len(numbers), width), pd.DataFrame(side, numbers, dtype=object).map(_unquoted)

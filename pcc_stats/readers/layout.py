@@ -70,7 +70,7 @@ def split(lines: Iterable[Line], separator: str, path: Path, quoted: bool = True
             starts.append(number)
             yield line.rstrip(" ") + "\n"
 
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     try:
         for row in csv.reader(text(), delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True):
             if any(row := list(map(clean, row))):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pcc_stats.arrays import Floats, Ints
+from pcc_stats.arrays import Floats, Ints, inverse_or_zero
 from pcc_stats.errors import InputError, listing
 from pcc_stats.inputs import Matrix
 from pcc_stats.kernels.columns import standardise
@@ -45,4 +45,4 @@ class Columns:
     @property
     def inverse_scales(self) -> Floats:
         """What turns a standardised coefficient into one on the scale of the input."""
-        return np.divide(1, self.scales, out=np.zeros(len(self.scales)), where=self.scales > 0)
+        return inverse_or_zero(self.scales)

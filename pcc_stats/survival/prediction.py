@@ -35,44 +35,38 @@ def event_curves(type: str, hazard: Floats, patients: pd.Index, times: Floats) -
 
 
 @record
-class CoxModel(Model):
+class HazardModel(Model):
+    """A model whose score is a log relative hazard."""
+
     timeline: Timeline
 
     @property
     @abstractmethod
-    def _linear(self) -> Linear: ...
+    def _fitted(self) -> Floats:
+        """The training patients' scores."""
+
+    @abstractmethod
+    def _score(self, X: Any, check_scale: bool) -> tuple[Patients, Floats]: ...
 
     @property
-    def coef(self) -> pd.Series:
-        """Log hazard ratios per unit of each column of X."""
-        return pd.Series(self._linear.coef, self.training.genes, name="coef", copy=True)
-
-    @property
-    def genes(self) -> list[Any]:
-        return self.training.genes[np.flatnonzero(self._linear.coef)].tolist()
+    def _at_zero(self) -> float:
+        """The score of a patient whose every covariate is zero."""
+        raise InputError("This model is not linear in its covariates, so its baseline can only be that of score zero.")
 
     @property
     def linear_predictors(self) -> pd.Series:
         """The scores of the training patients."""
-        return pd.Series(self._linear.fitted, self.training.patients.ids, name="score", copy=True)
+        return pd.Series(self._fitted, self.training.patients.ids, name="score", copy=True)
 
     @property
     def _cut(self) -> float:
-        return median_cut(self._linear.fitted)
-
-    def _selected_table(self) -> pd.DataFrame:
-        """The non-zero coefficients. Selection invalidates the usual tests, so there are none."""
-        coef = self._linear.coef
-        used = strongest_first(coef)
-        with np.errstate(over="ignore"):
-            ratios = np.exp(coef[used])
-        return pd.DataFrame({"term": self.training.genes[used], "estimate": coef[used], "hazard_ratio": ratios})
+        return median_cut(self._fitted)
 
     @cached_property
     def _baseline(self) -> tuple[Cells, Floats]:
         """The log cumulative hazard at score zero, which itself may be too extreme for a float."""
         timeline = self.timeline
-        predictor = self._linear.fitted[timeline.order]
+        predictor = self._fitted[timeline.order]
         hazard = np.zeros(len(predictor))
         hazard[timeline.event_patients] = likelihood.evaluate(timeline.sets, predictor)[1].hazard
         highest = np.maximum.reduceat(predictor, timeline.sets.bounds[:-1])
@@ -86,7 +80,7 @@ class CoxModel(Model):
         A patient's survival is exp(-cumulative_hazard × exp(score)).
         """
         cells, log_hazard = self._baseline
-        shift = 0.0 if centered else self._linear.centre @ self._linear.coef
+        shift = 0.0 if centered else -self._at_zero
         stratum = self.timeline.strata.levels[cells.stratum]
         return pd.DataFrame({"stratum": stratum, "time": cells.time, "cumulative_hazard": np.exp(log_hazard - shift)})
 
@@ -115,11 +109,8 @@ class CoxModel(Model):
             raise InputError("times= goes with type='survival' or type='probability', and they need it.")
         if offset is None and self.timeline.offset.any():
             raise InputError("The model was fitted with an offset: pass offset= for the new patients.")
-        linear = self._linear
-        used = np.flatnonzero(linear.coef)
-        matrix = self.training.read(X, used, check_scale)
-        patients = matrix.patients
-        score = (matrix.values - linear.centre[used]) @ linear.coef[used] + patients.offset(offset)
+        patients, score = self._score(X, check_scale)
+        score = score + patients.offset(offset)
         if times is None:
             return pd.Series(score if type == "score" else np.exp(score), patients.ids, name=type)
         if type == "survival" and self.timeline.subdistribution:
@@ -159,3 +150,43 @@ class CoxModel(Model):
             step = np.searchsorted(cells.time[own], times * (1 + SAME_TIME), side="right")
             curves.append(np.append(-np.inf, log_hazard[own])[step])
         return np.array(curves)[codes]
+
+
+@record
+class CoxModel(HazardModel):
+    """One whose score is linear in the covariates."""
+
+    @property
+    @abstractmethod
+    def _linear(self) -> Linear: ...
+
+    @property
+    def coef(self) -> pd.Series:
+        """Log hazard ratios per unit of each column of X."""
+        return pd.Series(self._linear.coef, self.training.genes, name="coef", copy=True)
+
+    @property
+    def genes(self) -> list[Any]:
+        return self.training.genes[np.flatnonzero(self._linear.coef)].tolist()
+
+    def _selected_table(self) -> pd.DataFrame:
+        """The non-zero coefficients. Selection invalidates the usual tests, so there are none."""
+        coef = self._linear.coef
+        used = strongest_first(coef)
+        with np.errstate(over="ignore"):
+            ratios = np.exp(coef[used])
+        return pd.DataFrame({"term": self.training.genes[used], "estimate": coef[used], "hazard_ratio": ratios})
+
+    @property
+    def _fitted(self) -> Floats:
+        return self._linear.fitted
+
+    @property
+    def _at_zero(self) -> float:
+        return -float(self._linear.centre @ self._linear.coef)
+
+    def _score(self, X: Any, check_scale: bool) -> tuple[Patients, Floats]:
+        linear = self._linear
+        used = np.flatnonzero(linear.coef)
+        matrix = self.training.read(X, used, check_scale)
+        return matrix.patients, (matrix.values - linear.centre[used]) @ linear.coef[used]

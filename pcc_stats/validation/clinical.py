@@ -16,6 +16,7 @@ from pcc_stats.inputs import Surv
 from pcc_stats.results import one_row, record
 from pcc_stats.validation.logistic import logistic
 
+CLINICAL = "clinical factors"
 # Too weak to shrink anything, but it keeps a rare category's effect finite in every fold.
 _RIDGE = 1e-4
 
@@ -69,7 +70,7 @@ class ClinicalLearner:
             training=fit.training,
             fit=fit,
             steps=(coding,),
-            step_names=("clinical factors",),
+            step_names=(CLINICAL,),
             covariates=None,
             _read_outcomes=False,
         )

@@ -17,7 +17,7 @@ from pcc_stats.models import Model, scores_of
 from pcc_stats.results import Result, one_row, record
 from pcc_stats.validation import paired
 from pcc_stats.validation.baselines import random_signatures
-from pcc_stats.validation.clinical import ClinicalLearner
+from pcc_stats.validation.clinical import CLINICAL, ClinicalLearner
 from pcc_stats.validation.cross_validate import CAVEAT, CrossValidation, cross_validated, fold_names, warn_of_leak
 from pcc_stats.validation.evaluate import evaluate_scores
 from pcc_stats.validation.evaluation import Evaluation
@@ -30,7 +30,6 @@ from pcc_stats.validation.validate import exclusion_note, own_question, unseen, 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-CLINICAL = "clinical factors"
 _PRINTED = ["auc", "concordance", "sensitivity", "specificity", "hazard_ratio"]
 _RANDOM_SIZE = 70  # where a score's own number of genes is unknown
 

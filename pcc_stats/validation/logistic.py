@@ -30,22 +30,28 @@ class Logistic(NamedTuple):
         return self.coef[0] + columns @ self.coef[1:]
 
 
-def logistic(columns: Floats, target: np.ndarray, weight: Floats | float = 1.0) -> Logistic:
-    """`target` may lie anywhere from 0 to 1. Constant columns get no effect, and aliased ones share theirs."""
+def logistic(columns: Floats, target: np.ndarray, weight: Floats | float = 1.0, ridge: float = 0.0) -> Logistic:
+    """`target` may lie anywhere from 0 to 1. Constant columns get no effect, and aliased ones share theirs.
+
+    `ridge` penalises half the squared effects of the standardised columns.
+    """
     centre, spread = columns.mean(axis=0), np.where(np.ptp(columns, axis=0) > 0, columns.std(axis=0), np.inf)
     design = np.column_stack([np.ones(len(columns)), (columns - centre) / spread])
+    penalty = np.append(0, np.full(columns.shape[1], ridge))
 
     def loglik(beta: Floats) -> float:
         predictor = design @ beta
-        return float(np.sum(weight * (target * predictor - np.logaddexp(0, predictor))))
+        return float(np.sum(weight * (target * predictor - np.logaddexp(0, predictor))) - penalty @ beta**2 / 2)
 
     beta = np.zeros(design.shape[1])
     best = loglik(beta)
     for _ in range(_MOST_ITERATIONS):
         fitted = special.expit(design @ beta)
-        inverse = np.linalg.pinv((design.T * (weight * fitted * (1 - fitted))) @ design, hermitian=True)
+        inverse = np.linalg.pinv(
+            (design.T * (weight * fitted * (1 - fitted))) @ design + np.diag(penalty), hermitian=True
+        )
         influence = (design.T * (weight * (target - fitted))).T @ inverse
-        step = influence.sum(axis=0)
+        step = influence.sum(axis=0) - inverse @ (penalty * beta)
         if converged := bool(np.abs(step).max() < 1e-8):
             break
         while (reached := loglik(beta + step)) < best - 1e-12 * abs(best):

@@ -28,7 +28,7 @@ class Measure:
     influence: Floats  # per patient, or per group of rows from one patient
 
     @classmethod
-    def of(cls, estimate: float, influence: Floats, clusters: Ints | None) -> "Measure":
+    def of(cls, estimate: float, influence: np.ndarray, clusters: Ints | None) -> "Measure":
         return cls(float(estimate), influence if clusters is None else np.bincount(clusters, influence).astype(float))
 
     def __add__(self, other: "Measure") -> "Measure":

@@ -26,24 +26,13 @@ from pcc_stats.models import (
     train,
 )
 from pcc_stats.parallel import map_resamples
-from pcc_stats.resampling import make_folds
+from pcc_stats.resampling import Scale, make_folds
 from pcc_stats.validation.judge import Judge, Scored
 
 
-class Scale(NamedTuple):
-    """Where a model puts its own training patients. Scores measured from that compare across refits."""
-
-    mean: float
-    spread: float  # zero for a model that gives everybody one score
-
-    @classmethod
-    def of(cls, fit: Any, training_scores: Floats) -> "Scale":
-        if gives_probabilities(fit):
-            return cls(0.0, 1.0)
-        return cls(float(training_scores.mean()), float(training_scores.std()) if np.ptp(training_scores) else 0.0)
-
-    def standardise(self, scores: Floats) -> Floats:
-        return (scores - self.mean) / self.spread if self.spread else np.zeros(len(scores))
+def scale_of(fit: Any, training_scores: Floats) -> Scale:
+    """Probabilities are on one scale as they stand."""
+    return Scale() if gives_probabilities(fit) else Scale.of(training_scores)
 
 
 class Refit(NamedTuple):
@@ -98,12 +87,19 @@ class Data:
     def patients(self) -> Patients:
         return self.judge.patients
 
+    def context(self, rows: Flags | slice) -> dict[str, Any]:
+        """What a learner of these rows is told, if it has a parameter for it."""
+        judge = self.judge
+        return {
+            "horizon": judge.horizon,
+            "positive": judge.positive,
+            "groups": None if judge.clusters is None else judge.clusters[rows],
+        }
+
     def fit(self, learner: Learner, rows: Flags | slice = slice(None), n_jobs: int | None = None) -> Any:
         judge = self.judge
-        context = {"horizon": judge.horizon, "positive": judge.positive, "n_jobs": n_jobs}
-        groups = None if judge.clusters is None else judge.clusters[rows]
         with resampling():
-            fit = train(learner, self.X[rows], self.y[rows], groups=groups, **context)
+            fit = train(learner, self.X[rows], self.y[rows], n_jobs=n_jobs, **self.context(rows))
         classes = classes_of(fit)
         if judge.y is None and classes[:1] == [judge.positive]:
             raise InputError(
@@ -119,10 +115,10 @@ class Data:
     def held_out(self, fit: Any, rows: Flags) -> Refit:
         cut = cut_of(fit)
         if gives_probabilities(fit) and cut is not None:
-            raw, scale = self.scores(fit, rows), Scale.of(fit, np.empty(0))
+            raw, scale = self.scores(fit, rows), Scale()
         else:
             scores = self.scores(fit)
-            raw, scale = scores[rows], Scale.of(fit, scores[~rows])
+            raw, scale = scores[rows], scale_of(fit, scores[~rows])
             cut = median_cut(scores[~rows]) if cut is None else cut
         probability = probability_of(fit, self.X[rows], raw, self.judge.horizon, labels=self.judge.y is None)
         pooled = self.rebased(raw[None], rows[None])[0] if gives_probabilities(fit) else scale.standardise(raw)

@@ -13,10 +13,10 @@ from pcc_stats.inputs.matrix import numeric_part
 from pcc_stats.models import Learner, Model, Wrapper, gives_probabilities
 from pcc_stats.results import one_row, record
 from pcc_stats.survival.inference import z_value
-from pcc_stats.survival.prediction import CoxModel, event_curves
+from pcc_stats.survival.prediction import HazardModel, event_curves
 from pcc_stats.validation.measure import Estimate, mean_estimate
 from pcc_stats.validation.recalibration import Recalibration
-from pcc_stats.validation.refitting import Data, Scale
+from pcc_stats.validation.refitting import Data, scale_of
 from pcc_stats.validation.thresholds import Rule
 from pcc_stats.validation.truth import Truth
 
@@ -90,7 +90,7 @@ class Signature(Wrapper):
         if type == "class":
             return (self._ask(X, "score", check_scale, **given) >= self.threshold).rename(type)
         if type not in ("probability", "survival") or self.recalibration is None:
-            if type == "probability" and times is None and isinstance(self.core, CoxModel):
+            if type == "probability" and times is None and isinstance(self.core, HazardModel):
                 return self._ask(X, type, check_scale, times=self.horizon, **given).iloc[:, 0].rename(type)
             return self._ask(X, type, check_scale, **given, **({} if times is None else {"times": times}))
         scores = self._ask(X, "score", check_scale, **given)
@@ -173,7 +173,7 @@ def signature(
     scores, recalibration = fitted[None], None
     if threshold_from == "cv":
         if np.ptp(fitted):
-            scale = Scale.of(fit, fitted)
+            scale = scale_of(fit, fitted)
             scores = scale.mean + scale.spread * _held_out_scores(learner, fit, data, folds, seed, n_jobs)
         # With competing events, the learner's cumulative incidence is the risk; Kaplan-Meier's would be too high.
         if truth.y is None or not truth.y.competing.any():

@@ -67,7 +67,7 @@ class Truth:
         """Zero for a patient with no class; the sum is one."""
         return self._weights(np.ones(len(self.cases)))
 
-    def measure(self, estimate: float, influence: Floats) -> Measure:
+    def measure(self, estimate: float, influence: np.ndarray) -> Measure:
         """From each patient's influence at fixed weights, which is also that of their log weight."""
         if self.y is None:
             return Measure.of(estimate, influence, self.clusters)
@@ -88,7 +88,7 @@ class Truth:
 
     def share(self, hit: Flags, among: Flags, z: float) -> Estimate:
         """A weighted proportion, with Wilson's interval at the sample size that its variance implies."""
-        weight = self.weight * among.astype(np.float64)
+        weight = self.weight * among
         if not weight.any():
             return UNKNOWN
         estimate = float(weight[hit].sum() / (weight[hit].sum() + weight[~hit].sum()))

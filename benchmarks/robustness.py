@@ -1,0 +1,157 @@
+"""Whether signatures hold on new patients: robustness.py [threshold] [genes] [transfer] [learners].
+
+It reads the cohort folders under PCC_STATS_DATA.
+"""
+
+import sys
+from functools import cache, partial
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from honesty import many
+from workloads import shared_file
+
+import pcc_stats as ps
+
+EXTERNAL = ["wang286", "unc124", "taxane614", "scanb400"]
+COMMITTEE = ps.pipeline(ps.top_variance(1500), ps.zscore_patients(), ps.pcc)
+NET = partial(ps.cv_coxnet, l1_ratio=0.5)
+LEARNERS = {
+    "committee": COMMITTEE,
+    "elastic net": NET,
+    "kernel_cox": ps.kernel_cox,
+    "stack of the three": ps.stack({"committee": COMMITTEE, "net": partial(NET, repeats=1), "kernel": ps.kernel_cox}),
+}
+
+
+@cache
+def cohort(name):
+    return ps.read_cohort(shared_file(name))
+
+
+def show(table):
+    cells = table.rename_axis("").reset_index().astype(str)
+    for row in [cells.columns, ["---"] * cells.shape[1], *cells.to_numpy()]:
+        print("|", " | ".join(row), "|")
+    print(flush=True)
+
+
+def threshold(splits=50):
+    """Held-out sensitivity when 90% is asked for: two thirds of a cohort train, and the rest judge."""
+
+    def reached(X, y, learner, seed):
+        rows = np.random.default_rng(seed).permutation(len(X)) < len(X) * 2 / 3
+        found = []
+        for rule in ("cv", "training"):
+            model = ps.signature(learner, X[rows], y[rows], horizon=5, threshold_from=rule, seed=seed, n_jobs=1)
+            metrics = ps.evaluate(model.predict(X[~rows]), y[~rows], horizon=5, threshold=model.threshold).metrics
+            found += [np.nan, np.nan] if model.empty else metrics[["sensitivity", "specificity"]].tolist()
+        return found
+
+    rows = {}
+    for name in ("nki295", "wang286", "desmedt198", "taxane614"):
+        for label, learner in {"cv_coxnet": ps.cv_coxnet, "kernel_cox": ps.kernel_cox, "committee": COMMITTEE}.items():
+            found = pd.DataFrame(many(partial(reached, cohort(name).X, cohort(name).y, learner), splits, name))
+            rows[f"{name}, {label}"] = [
+                *found.mean().map("{:.1%}".format)[:3],
+                f"{found[0].std():.1%}",
+                found[0].isna().sum(),
+            ]
+    show(pd.DataFrame(rows, ["Sensitivity", "Specificity", "Sensitivity, papers' rule", "SD over splits", "Empty"]).T)
+
+
+def genes(seeds=20):
+    """The mean Jaccard overlap of gene lists that differ only in the seed of their folds."""
+    X, y, rows = cohort("nki295").X, cohort("nki295").y, {}
+    for name, learner in {"lasso": ps.cv_coxnet, "elastic net": NET, "CoxBoost": ps.cv_coxboost}.items():
+        for label, repeats in {"One repeat": 1, "Default": None}.items():
+            fit = partial(learner, X, y, repeats=repeats, n_jobs=1)
+            lists = many(lambda seed, fit=fit: set(fit(seed=seed).genes), seeds, name)
+            overlap, sizes = (
+                np.mean([len(a & b) / len(a | b) for a, b in combinations(lists, 2)]),
+                list(map(len, lists)),
+            )
+            rows.setdefault(name, {})[label] = f"{overlap:.2f} ({min(sizes)} to {max(sizes)} genes)"
+    show(pd.DataFrame(rows).T)
+
+
+def transfer():
+    """The accuracy of an oestrogen-receptor panel from scanb400 on three other platforms."""
+    rows = {}
+    for name in ("vantveer97", "wang286", "unc124"):
+        known, own = cohort(name).subset(cohort(name).clinical["er"].notna()), {}
+        for method in ("zscore", "case_mix"):
+            train, test = ps.harmonize(cohort("scanb400"), cohort(name), method=method)
+            test, er = test.subset(known.X.index), known.clinical["er"].astype(int)
+            panel = ps.pipeline(ps.impute(), ps.fs_svm)(train.X, train.clinical["er"])
+            own[f"harmonize, {method}"] = (panel.predict(test.X, "class") == er).mean()
+        scores = panel.predict(test.X)
+        own["best cutoff, with hindsight"] = max(((scores >= cut) == er).mean() for cut in scores)
+        raw = known.X[test.features["probe"]].set_axis(test.X.columns, axis=1).dropna(axis=1, how="all")
+        try:
+            ranked = ps.pipeline(ps.rank_patients(), ps.fs_svm)(train.X[raw.columns], train.clinical["er"])
+            own["rank_patients"] = (ranked.predict(raw[raw[ranked.genes].notna().all(axis=1)], "class").eq(er)).mean()
+        except ps.InputError:  # refused as another scale
+            own["rank_patients"] = np.nan
+        rows[f"{name} ({', '.join(panel.genes)})"] = own
+    table = pd.DataFrame(rows)
+    show(
+        table.assign(Mean=table.mean(axis=1, skipna=False)).map(
+            lambda value: "refused" if np.isnan(value) else f"{value:.1%}"
+        )
+    )
+
+
+def filled(cohorts):
+    return [each.X.fillna(each.X.mean()) for each in cohorts]
+
+
+def scores_on(target):
+    """Each learner's scores for one external cohort, whose outcomes are never read."""
+    X, new = filled(ps.harmonize(cohort("nki295"), cohort(target)))
+    scores = {
+        f"{name}, from nki295": each(X, cohort("nki295").y, **horizon_for(each)).predict(new)
+        for name, each in LEARNERS.items()
+    }
+    sources = [name for name in ["nki295", *EXTERNAL] if name != target]
+    *training, test = ps.harmonize(*map(cohort, sources), cohort(target))
+    pool = ps.combine(*training)
+    X, new = filled([pool, test])
+    scores["committee, other cohorts pooled"] = COMMITTEE(X, pool.y, horizon=5).predict(new)
+    scores["kernel_cox, other cohorts pooled"] = ps.kernel_cox(
+        X, pool.y, horizon=5, strata=pool.clinical["cohort"]
+    ).predict(new)
+    votes = []
+    for source in sources:
+        X, new = filled(ps.harmonize(cohort(source), cohort(target)))
+        fit = ps.kernel_cox(X, cohort(source).y, horizon=5)
+        votes.append(cohort(source).y.censor(5).n_events * fit.predict(new) / fit.linear_predictors.std())
+    return scores | {"kernel_cox, mean of one per other cohort": sum(votes)}
+
+
+def horizon_for(learner):
+    return {} if learner is NET else {"horizon": 5}
+
+
+def learners():
+    """Five-year AUC on four external cohorts, and its mean difference from the committee's, paired within cohorts."""
+    aucs, gaps = {}, []
+    for target in EXTERNAL:
+        result = ps.compare(scores_on(target), cohort(target).y, horizon=5, replicates=1)
+        aucs[target] = {name: each.metrics["auc"] for name, each in result.results.items()}
+        gap = result.differences.query("metric == 'auc' and reference == 'committee, from nki295'").set_index("model")
+        gaps.append(gap[["estimate"]].assign(variance=(gap["conf_high"] - gap["estimate"]) ** 2))
+    table, total = pd.DataFrame(aucs), sum(gaps)
+    mean, margin = total["estimate"] / len(gaps), np.sqrt(total["variance"]) / len(gaps)
+    text = {
+        name: f"{mean[name]:+.3f} ({mean[name] - margin[name]:.3f} to {mean[name] + margin[name]:.3f})"
+        for name in mean.index
+    }
+    table = table.assign(Mean=table.mean(axis=1)).map("{:.3f}".format)
+    show(table.assign(**{"Difference (95% interval)": pd.Series(text)}).fillna(""))
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ["threshold", "genes", "transfer", "learners"]:
+        {"threshold": threshold, "genes": genes, "transfer": transfer, "learners": learners}[part]()

@@ -1,0 +1,155 @@
+"""One score from several learners."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from pcc_stats import plots
+from pcc_stats.arrays import Flags, Floats
+from pcc_stats.committee.classifier import Classifier
+from pcc_stats.errors import InputError
+from pcc_stats.inputs import Patients, Training
+from pcc_stats.inputs.matrix import numeric_part
+from pcc_stats.models import Learner, Model, gives_probabilities, scores_of
+from pcc_stats.resampling import Scale
+from pcc_stats.results import one_row, record
+from pcc_stats.validation.clinical import CLINICAL, ClinicalLearner
+from pcc_stats.validation.logistic import log_odds, logistic
+from pcc_stats.validation.refitting import Data, scale_of
+from pcc_stats.validation.truth import Truth
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# In patients' worth of information. It draws alike members towards equal weights, and useless ones towards none.
+_RIDGE = 5.0
+
+
+@record
+class Stack(Classifier):
+    """The score is the log odds of an event by the horizon, or of the positive class. `members` are the fits."""
+
+    title = "Stacked model"
+
+    members: dict[str, Any]
+    intercept: float
+    seed: int
+    _covariates: tuple[Any, ...]
+    _scales: tuple[Scale, ...]
+    _weights: Floats  # per unit of each member's score, on its scale
+    _spreads: Floats  # of those scores, out of fold
+    _aucs: Floats
+
+    @property
+    def genes(self) -> list[Any]:
+        used = [fit for fit, weight in zip(self.members.values(), self._weights, strict=True) if weight]
+        lists = [fit.genes if isinstance(fit, Model) else self.training.genes for fit in used]
+        return list(dict.fromkeys(gene for genes in lists for gene in genes))
+
+    def _chance(self, scores: Floats) -> Floats:
+        return expit(scores)
+
+    def predict(self, X: Any, type: str = "score", *, check_scale: bool = True) -> pd.Series:
+        """Scores, or with `type=` the "probability" or the "class"."""
+        table = X.to_frame().T.infer_objects() if isinstance(X, pd.Series) else X
+        genes = table.drop(columns=list(self._covariates), errors="ignore") if self._covariates else table
+        score = np.full(len(table), self.intercept)
+        for (name, fit), scale, weight in zip(self.members.items(), self._scales, self._weights, strict=True):
+            if weight:
+                own = scores_of(fit, table if name == CLINICAL else genes, check_scale=check_scale)
+                score += weight * _linear(fit, scale.standardise(own))
+        return self._answer(type, Patients.of(X=table), score)
+
+    def seen(self, X: Any) -> Flags:
+        found = [fit.seen(X) for name, fit in self.members.items() if isinstance(fit, Model) and name != CLINICAL]
+        return np.any([super().seen(X), *found], axis=0)
+
+    def tidy(self) -> pd.DataFrame:
+        """Per member, its log odds ratio per SD of its out-of-fold score, and that score's own AUC."""
+        return pd.DataFrame({"term": list(self.members), "estimate": self._weights * self._spreads, "auc": self._aucs})
+
+    def glance(self) -> pd.DataFrame:
+        return one_row(**self._sizes(), members=np.count_nonzero(self._weights), seed=self.seed)
+
+    def notes(self) -> list[str]:
+        return ["No member predicted the outcome out of fold, so the model is empty."] * (not self._weights.any())
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        return plots.coefficients(self.tidy(), ax, name="Log odds ratio per SD of the member's score")
+
+
+def _linear(fit: Any, scores: Floats) -> Floats:
+    return log_odds(np.clip(scores, 0.001, 0.999)) if gives_probabilities(fit) else scores
+
+
+def _weigh(columns: Floats, truth: Truth) -> Floats:
+    """The intercept and a weight per column, none of them negative."""
+    kept, coef = np.ptp(columns, axis=0) > 0, np.zeros(1 + columns.shape[1])
+    while (fit := logistic(columns[:, kept], truth.cases, truth.weight * truth.labels.known.sum(), _RIDGE)).coef[
+        1:
+    ].min(initial=0) < 0:
+        kept[np.flatnonzero(kept)[np.argmin(fit.coef[1:] * columns[:, kept].std(axis=0))]] = False
+    coef[np.append(True, kept)] = fit.coef
+    return coef
+
+
+def stack(
+    learners: Mapping[str, Learner],
+    X: Any = None,
+    y: Any = None,
+    *,
+    covariates: Any = (),
+    horizon: float | None = None,
+    positive: Any = None,
+    folds: Any = 5,
+    groups: Any = None,
+    seed: int = 0,
+    n_jobs: int | None = None,
+) -> Any:
+    """Fit the named `learners`, and weight them by how well their out-of-fold scores predict together.
+
+    The weights are those of a ridge logistic regression at the `horizon`, and none is negative.
+    `covariates` names columns of X that are clinical factors: the learners do not see them, and a
+    regression on them is one more member. Without `X` and `y`, this returns a learner.
+
+    >>> import pcc_stats as ps
+    >>> cohort = ps.datasets.simulate(patients=150, genes=60)
+    >>> learner = stack({"committee": ps.pcc, "CoxBoost": ps.coxboost}, covariates=["age"])
+    >>> learner(cohort.X.join(cohort.clinical["age"]), cohort.y, horizon=5).tidy()["term"].tolist()
+    ['committee', 'CoxBoost', 'clinical factors']
+    """
+    if not isinstance(learners, Mapping) or not learners or CLINICAL in learners:
+        raise InputError(f"learners must name them, as in {{'committee': ps.pcc}}, and none as {CLINICAL!r}.")
+    factors = (covariates,) if isinstance(covariates, str) else tuple(covariates)
+    if X is None and y is None:
+        given = {"horizon": horizon, "positive": positive, "groups": groups, "n_jobs": n_jobs}
+        return partial(stack, learners, covariates=factors, folds=folds, seed=seed, **given)
+    whole = Data.read(X, y, horizon, positive, groups)
+    truth, assigned = whole.judge.require_truth("Stacking"), whole.folds(folds, seed)
+    genes = replace(whole, X=pd.DataFrame(whole.X).drop(columns=list(factors), errors="ignore")) if factors else whole
+    everybody = {CLINICAL: (ClinicalLearner(factors), whole)} if factors else {}
+    members, scales, columns = {}, [], []
+    for name, (learner, data) in ({name: (each, genes) for name, each in learners.items()} | everybody).items():
+        members[name] = fit = data.fit(learner, n_jobs=n_jobs)
+        scales.append(scale := scale_of(fit, data.scores(fit)))
+        held_out = data.out_of_fold(learner, assigned, n_jobs, name)[0].scored.scores
+        columns.append(_linear(fit, held_out) * bool(scale.spread))
+    coef = _weigh(np.column_stack(columns), truth)
+    return Stack(
+        training=Training.of(numeric_part(genes.X)),
+        labels=truth.labels,
+        horizon=horizon,
+        members=members,
+        intercept=float(coef[0]),
+        seed=seed,
+        _covariates=factors,
+        _scales=tuple(scales),
+        _weights=coef[1:],
+        _spreads=np.std(columns, axis=1),
+        _aucs=np.array([truth.auc(column).estimate for column in columns]),
+    )
