@@ -77,30 +77,31 @@ def genes(seeds=20):
 
 
 def transfer():
-    """The accuracy of an oestrogen-receptor panel from scanb400 on three other platforms."""
+    """The accuracy of an oestrogen-receptor classifier from scanb400 on three other platforms."""
     rows = {}
     for name in ("vantveer97", "wang286", "unc124"):
-        known, own = cohort(name).subset(cohort(name).clinical["er"].notna()), {}
+        new, own = cohort(name), {}
+        er = new.clinical["er"].dropna().astype(int)
         for method in ("zscore", "case_mix"):
-            train, test = ps.harmonize(cohort("scanb400"), cohort(name), method=method)
-            test, er = test.subset(known.X.index), known.clinical["er"].astype(int)
+            train, test = ps.harmonize(cohort("scanb400"), new, method=method)
             panel = ps.pipeline(ps.impute(), ps.fs_svm)(train.X, train.clinical["er"])
-            own[f"harmonize, {method}"] = (panel.predict(test.X, "class") == er).mean()
-        scores = panel.predict(test.X)
-        own["best cutoff, with hindsight"] = max(((scores >= cut) == er).mean() for cut in scores)
-        raw = known.X[test.features["probe"]].set_axis(test.X.columns, axis=1).dropna(axis=1, how="all")
-        try:
-            ranked = ps.pipeline(ps.rank_patients(), ps.fs_svm)(train.X[raw.columns], train.clinical["er"])
-            own["rank_patients"] = (ranked.predict(raw[raw[ranked.genes].notna().all(axis=1)], "class").eq(er)).mean()
-        except ps.InputError:  # refused as another scale
-            own["rank_patients"] = np.nan
-        rows[f"{name} ({', '.join(panel.genes)})"] = own
-    table = pd.DataFrame(rows)
-    show(
-        table.assign(Mean=table.mean(axis=1, skipna=False)).map(
-            lambda value: "refused" if np.isnan(value) else f"{value:.1%}"
+            own[f"Panel, harmonize by {method}"] = panel.predict(test.X, "class")
+        scores = panel.predict(test.X)[er.index]
+        own["Panel, best cutoff with hindsight"] = max(
+            (scores >= cut for cut in scores), key=lambda calls: (calls == er).sum()
         )
-    )
+        halves = [new.X.index[start::2] for start in (0, 1)]
+        own["Panel, one patient at a time through a bridge from the other half"] = pd.concat(
+            panel.predict(ps.bridge(train, new.subset(other)).transform(new.X.loc[half]), "class")
+            for half, other in (halves, halves[::-1])
+        )
+        raw = new.X[test.features["probe"]].set_axis(test.X.columns, axis=1).dropna(axis=1)
+        for label, learner in {"Panel": ps.fs_svm, "SVM on all genes": ps.svm}.items():
+            ranked = ps.pipeline(ps.rank_patients(), learner)(train.X[raw.columns], train.clinical["er"])
+            own[f"{label}, rank_patients with the scale check off"] = ranked.predict(raw, "class", check_scale=False)
+        rows[f"{name} ({', '.join(panel.genes)})"] = {way: (calls[er.index] == er).mean() for way, calls in own.items()}
+    table = pd.DataFrame(rows)
+    show(table.assign(Mean=table.mean(axis=1)).map("{:.1%}".format))
 
 
 def filled(cohorts):
@@ -135,10 +136,17 @@ def horizon_for(learner):
 
 
 def learners():
-    """Five-year AUC on four external cohorts, and its mean difference from the committee's, paired within cohorts."""
+    """Five-year AUC on four external cohorts: allowing for censoring, and then by the papers' plain labels."""
+    scores = {target: scores_on(target) for target in EXTERNAL}
+    paired_aucs(scores, lambda y: {"y": y, "horizon": 5})
+    paired_aucs(scores, lambda y: {"y": y.censor(5).event})
+
+
+def paired_aucs(scores, outcome):
+    """With each mean's difference from the committee's, paired within cohorts."""
     aucs, gaps = {}, []
     for target in EXTERNAL:
-        result = ps.compare(scores_on(target), cohort(target).y, horizon=5, replicates=1)
+        result = ps.compare(scores[target], **outcome(cohort(target).y), replicates=1)
         aucs[target] = {name: each.metrics["auc"] for name, each in result.results.items()}
         gap = result.differences.query("metric == 'auc' and reference == 'committee, from nki295'").set_index("model")
         gaps.append(gap[["estimate"]].assign(variance=(gap["conf_high"] - gap["estimate"]) ** 2))

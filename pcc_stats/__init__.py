@@ -7,7 +7,8 @@ __version__ = "0.1.0"
 
 # Names are imported on first use, so that a script pays only for what it calls.
 _MODULES = {
-    "committee.ensembles": ["adaboost", "bagging", "dagging", "random_forest"],
+    "committee.ensembles": ["adaboost", "bagging", "dagging"],
+    "committee.forest": ["random_forest"],
     "committee.graph": ["knn_graph"],
     "committee.pcc": ["pcc"],
     "committee.subtype_svm": ["subtype_svm"],
@@ -37,12 +38,16 @@ _MODULES = {
     "inputs": ["Surv"],
     "panels.fs_svm": ["fs_svm"],
     "panels.mrmr": ["mrmr"],
+    "persistence.archive": ["load", "save"],
     "readers.clinical": ["read_clinical"],
     "readers.cohort": ["read_cohort"],
     "readers.download": ["fetch_geo"],
     "readers.expression": ["read_expression"],
     "readers.features": ["read_features"],
     "readers.gmt": ["read_gmt"],
+    "reporting.export": ["export"],
+    "reporting.recipe": ["recipe"],
+    "reporting.report": ["report"],
     "survival.anova": ["anova"],
     "survival.concordance": ["concordance"],
     "survival.coxph": ["coxph"],
@@ -67,7 +72,7 @@ if TYPE_CHECKING:
     from pcc_stats.committee.ensembles import adaboost as adaboost
     from pcc_stats.committee.ensembles import bagging as bagging
     from pcc_stats.committee.ensembles import dagging as dagging
-    from pcc_stats.committee.ensembles import random_forest as random_forest
+    from pcc_stats.committee.forest import random_forest as random_forest
     from pcc_stats.committee.graph import knn_graph as knn_graph
     from pcc_stats.committee.pcc import pcc as pcc
     from pcc_stats.committee.subtype_svm import subtype_svm as subtype_svm
@@ -111,12 +116,17 @@ if TYPE_CHECKING:
     from pcc_stats.inputs import Surv as Surv
     from pcc_stats.panels.fs_svm import fs_svm as fs_svm
     from pcc_stats.panels.mrmr import mrmr as mrmr
+    from pcc_stats.persistence.archive import load as load
+    from pcc_stats.persistence.archive import save as save
     from pcc_stats.readers.clinical import read_clinical as read_clinical
     from pcc_stats.readers.cohort import read_cohort as read_cohort
     from pcc_stats.readers.download import fetch_geo as fetch_geo
     from pcc_stats.readers.expression import read_expression as read_expression
     from pcc_stats.readers.features import read_features as read_features
     from pcc_stats.readers.gmt import read_gmt as read_gmt
+    from pcc_stats.reporting.export import export as export
+    from pcc_stats.reporting.recipe import recipe as recipe
+    from pcc_stats.reporting.report import report as report
     from pcc_stats.survival.anova import anova as anova
     from pcc_stats.survival.concordance import concordance as concordance
     from pcc_stats.survival.coxph import coxph as coxph
@@ -135,8 +145,8 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> Any:
-        if name == "datasets":
-            return import_module(f"{__name__}.datasets")
+        if name in ("datasets", "sklearn"):
+            return import_module(f"{__name__}.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         value = globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -2,7 +2,6 @@
 
 import sys
 from functools import partial
-from pathlib import Path
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -69,7 +68,7 @@ def describe(cohort: Cohort, results: dict[str, CrossValidation]) -> str:
     )
 
 
-def draw(results: dict[str, CrossValidation], path: Path) -> None:
+def draw(results: dict[str, CrossValidation]) -> Figure:
     figure = Figure(figsize=(14, 8.6), layout="constrained")
     panels = figure.subplots(2, 3, gridspec_kw={"hspace": 0.07, "wspace": 0.04}).ravel()
     for ax, (name, result) in zip(panels, results.items(), strict=False):
@@ -77,4 +76,4 @@ def draw(results: dict[str, CrossValidation], path: Path) -> None:
     for ax in panels[len(results) :]:
         ax.remove()
     figure.suptitle("NKI 295: survival by cross-validated risk group", fontsize=14)
-    figure.savefig(path, dpi=130)
+    return figure

@@ -65,7 +65,7 @@ class Wrapper(Model):
     @property
     def core(self) -> Any:
         """The innermost fit, under any signature and pipeline."""
-        return self.fit.core if isinstance(self.fit, Wrapper) else self.fit
+        return layers(self)[-1]
 
     @property
     def genes(self) -> list[Any]:
@@ -125,6 +125,11 @@ class Wrapper(Model):
 
     def plot(self, ax: Any = None, **options: Any) -> Any:
         return self.fit.plot(ax, **options)
+
+
+def layers(model: Any) -> list[Any]:
+    """A model, then whatever it wraps, down to the learner's own fit."""
+    return [model, *layers(model.fit)] if isinstance(model, Wrapper) else [model]
 
 
 def strongest_first(effects: Floats) -> Ints:

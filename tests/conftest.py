@@ -51,3 +51,14 @@ def server(monkeypatch):
         threading.Thread(target=local.serve_forever, args=[0.01], daemon=True).start()
         yield local
         local.shutdown()
+
+
+@pytest.fixture
+def saved(tmp_path):
+    """Writes text or bytes to a file, and returns its path."""
+
+    def save(content, name="table.csv"):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return tmp_path / name
+
+    return save

@@ -95,3 +95,42 @@ def optimality_breach(X, y, coef, lam, l1_ratio=1.0, factor=None, standardize=Tr
     bound = lam * factor * l1_ratio
     breach = np.where(beta == 0, np.abs(slope) - bound, np.abs(slope - bound * np.sign(beta)))
     return breach.max() / (lam * (l1_ratio or 1))
+
+
+def survivors(saved, content, name, readers):
+    """The share of reads of a randomly damaged file that succeed. The others must raise InputError.
+
+    PCC_STATS_FUZZ multiplies the number of tries.
+    """
+    content, random = content if isinstance(content, bytes) else content.encode(), np.random.default_rng(0)
+    pieces = [
+        b"",
+        b"\n",
+        b"\t",
+        b",",
+        b";",
+        b'"',
+        b" ",
+        b"#",
+        b"!",
+        b"-",
+        b"0",
+        b"\0",
+        b"\xff",
+        b"1e999",
+        b":",
+        b"sep=",
+    ]
+    outcomes = []
+    for _ in range(25 * int(os.environ.get("PCC_STATS_FUZZ", "1"))):
+        damaged = content
+        for _ in range(random.integers(4)):
+            start = random.integers(len(damaged) + 1)
+            end = start + random.choice([0, 1, 1, 3, 20, 200])
+            damaged = damaged[:start] + pieces[random.integers(len(pieces))] + damaged[end:]
+        for read in readers:
+            try:
+                outcomes.append(read(saved(damaged, name)) is not None)
+            except ps.InputError:
+                outcomes.append(False)
+    return np.mean(outcomes)

@@ -12,6 +12,7 @@ from matplotlib import pyplot
 from matplotlib.axes import Axes
 
 import pcc_stats as ps
+from pcc_stats.data.cohort import ClinicalOnly
 from pcc_stats.results import Result
 from pcc_stats.validation.clinical import regression
 
@@ -74,6 +75,11 @@ MAKERS = {
     "PublishedScores": lambda: ps.centroid_signature(X, X[:2].T.add_suffix(MARKUP)),
     "PublishedScores of a linear signature": lambda: ps.linear_signature(X, X.iloc[0], cutoff=0),
     "ReceptorStatus": lambda: ps.receptor_status(X, {MARKUP: X.columns[0]}),
+    "KernelCox": lambda: ps.kernel_cox(X, Y),
+    "Portable": lambda: ps.portable(ps.coxboost(X, Y), X),
+    "Stability": lambda: ps.stability(X, Y, pairs=3),
+    "Stack": lambda: ps.stack({MARKUP: ps.coxboost}, X, Y, horizon=5, folds=2),
+    "ClinicalOnly": lambda: ClinicalOnly.of(TRAIN.clinical, MARKUP, MARKUP),
     "Walk": lambda: ps.rwr(ps.knn_graph(X)),
 }
 
@@ -111,7 +117,7 @@ def test_it_prints_briefly_and_escapes_markup(result):
 def test_it_is_immutable(result):
     with pytest.raises(dataclasses.FrozenInstanceError):
         result.title = "changed"
-    values = [getattr(result, field.name) for field in dataclasses.fields(result)]
+    values = [vars(result)[field.name] for field in dataclasses.fields(result)]
     assert not any(value.flags.writeable for value in values if isinstance(value, np.ndarray))
     before, table = result.tidy().copy(), result.tidy()
     table.iloc[:] = table.iloc[::-1].reset_index(drop=True)

@@ -99,3 +99,8 @@ def read_classes(X: Any, labels: Any, horizon: float | None, positive: Any) -> t
 def inverse_range(values: Floats) -> Floats:
     """The factors of min-max scaling; zero for a constant gene."""
     return inverse_or_zero(np.ptp(values, axis=0))
+
+
+def running_mean(votes: Floats, sizes: Ints) -> Floats:
+    used = np.minimum(sizes, votes.shape[1])
+    return np.cumsum(votes, axis=1)[:, used - 1] / used

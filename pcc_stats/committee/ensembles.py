@@ -7,18 +7,13 @@ import pandas as pd
 from scipy.special import expit
 
 from pcc_stats.arrays import Floats, Ints
-from pcc_stats.committee.classifier import Ensemble, read_classes
+from pcc_stats.committee.classifier import Ensemble, read_classes, running_mean
 from pcc_stats.committee.machine import Machine, fit_machine
 from pcc_stats.errors import InputError
 from pcc_stats.inputs import options
-from pcc_stats.parallel import map_threads, thread_count
+from pcc_stats.parallel import map_threads
 from pcc_stats.resampling import deal_folds
 from pcc_stats.results import one_row, record
-
-
-def _running_mean(votes: Floats, sizes: Ints) -> Floats:
-    used = np.minimum(sizes, votes.shape[1])
-    return np.cumsum(votes, axis=1)[:, used - 1] / used
 
 
 @record
@@ -40,7 +35,7 @@ class SVMEnsemble(Ensemble):
     def _by_size(self, values: Floats, sizes: Ints) -> Floats:
         machines = self._machines[: sizes.max()]
         if self._say is None:
-            return _running_mean(np.column_stack([machine.probability(values) for machine in machines]), sizes)
+            return running_mean(np.column_stack([machine.probability(values) for machine in machines]), sizes)
         calls = np.column_stack([np.where(machine.decide(values) > 0, 1.0, -1.0) for machine in machines])
         scores = expit(np.cumsum(calls * self._say[: len(machines)], axis=1))
         scores[:, 0] = machines[0].probability(values)  # as in Weka, a lone model gives its own probabilities
@@ -130,59 +125,3 @@ def adaboost(
         weight = np.where(wrong, weight * (1 - error) / error, weight)
         weight /= weight.mean()
     return SVMEnsemble(**common, method="adaboost", C=C, seed=None, _machines=tuple(machines), _say=np.array(say))
-
-
-@record
-class RandomForest(Ensemble):
-    """The score is the trees' mean probability of the positive class. `tidy()` has the genes' importance."""
-
-    title = "Random forest"
-
-    forest: Any  # scikit-learn's, trained on genes as z-scores
-    seed: int
-    _centre: Floats
-    _spread: Floats
-
-    @property
-    def n_models(self) -> int:
-        return len(self.forest.estimators_)
-
-    def _by_size(self, values: Floats, sizes: Ints) -> Floats:
-        scaled = ((values - self._centre) / self._spread).astype(np.float32)
-        trees = self.forest.estimators_[: sizes.max()]
-        return _running_mean(
-            np.column_stack([tree.predict_proba(scaled, check_input=False)[:, 1] for tree in trees]), sizes
-        )
-
-    def tidy(self) -> pd.DataFrame:
-        table = pd.DataFrame({"term": self.training.genes, "importance": self.forest.feature_importances_})
-        return table.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
-
-    def glance(self) -> pd.DataFrame:
-        return one_row(**self._sizes(), models=self.n_models, seed=self.seed)
-
-
-def random_forest(
-    X: Any,
-    labels: Any,
-    size: int = 500,
-    *,
-    horizon: float | None = None,
-    positive: Any = None,
-    seed: int = 0,
-    n_jobs: int | None = None,
-    **forest: Any,
-) -> RandomForest:
-    """scikit-learn's forest of `size` trees, which takes the other `forest` options. `labels` are as in `svm`."""
-    from sklearn.ensemble import RandomForestClassifier
-
-    common, values, patients = read_classes(X, labels, horizon, positive)
-    # Trees work in single precision and take values within 1e-7 for equal, so the units must not be extreme.
-    centre = values.mean(axis=0)
-    spread = np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1)
-    by_id = patients.ranks.argsort()
-    model = RandomForestClassifier(
-        options.count(size, "size"), random_state=options.count(seed, "seed", 0), n_jobs=thread_count(n_jobs), **forest
-    )
-    model.fit((values[by_id] - centre) / spread, common["labels"].sign[by_id] > 0)
-    return RandomForest(**common, forest=model, seed=seed, _centre=centre, _spread=spread)

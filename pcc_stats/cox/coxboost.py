@@ -11,7 +11,7 @@ from pcc_stats import plots
 from pcc_stats.arrays import Floats, Ints
 from pcc_stats.cox.booster import Booster, Settings, read_boosting
 from pcc_stats.cox.permutation import permutation_p_values
-from pcc_stats.cox.study import Study, constant_note
+from pcc_stats.cox.study import Study, constant_note, still_at_hand
 from pcc_stats.errors import InputError, listing
 from pcc_stats.inputs import Matrix, Training, options
 from pcc_stats.parallel import progress, single_threaded_blas
@@ -32,7 +32,7 @@ class CoxBoost(CoxModel):
     constant: tuple[Any, ...]  # columns left out
     aliased: tuple[Any, ...]  # unpenalised columns left out
     settings: Settings
-    _matrix: Matrix  # for p_values; not a copy
+    _matrix: Matrix | None  # for p_values; not a copy, and not saved
     _used: Ints
     _betas: Floats  # (steps + 1) × used genes, standardised
     _values: Floats
@@ -86,7 +86,7 @@ class CoxBoost(CoxModel):
 
         `permutations` is a count, shuffling within strata, or the orders of the patients themselves.
         """
-        study = Study.of(self._matrix, self.timeline, np.float64, n_jobs)
+        study = Study.of(still_at_hand(self._matrix), self.timeline, np.float64, n_jobs)
         values = permutation_p_values(study, self.settings, self.steps, permutations, seed, n_jobs)
         return pd.Series(values, self.training.genes, name="p_value")
 

@@ -39,7 +39,7 @@ class Coxnet(CoxModel):
     converged: bool
     constant: tuple[Any, ...]  # columns left out
     settings: Settings
-    _matrix: Matrix  # for crosscheck; not a copy
+    _matrix: Matrix | None  # for crosscheck; not a copy, and not saved
     _used: Ints  # the genes with a coefficient anywhere on the path
     _coefs: Floats  # penalties × used genes, on the scale of the input
     # Enough of the training data to give the baseline hazard at any penalty.

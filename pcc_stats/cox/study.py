@@ -115,5 +115,13 @@ def per_gene(genes: pd.Index, values: Any, argument: str, default: float) -> Flo
     return numbers
 
 
+def still_at_hand(matrix: Matrix | None) -> Matrix:
+    if matrix is None:
+        raise InputError(
+            "This needs the whole training matrix, which a saved model does not hold. Fit the model again."
+        )
+    return matrix
+
+
 def constant_note(constant: tuple[Any, ...]) -> list[str]:
     return [f"Constant columns were left out: {listing(constant)}."] if constant else []

@@ -82,6 +82,7 @@ class Cohort(Result):
         return [self.description] * bool(self.description) + list(self.remarks)
 
 
+@record
 class ClinicalOnly(Cohort):
     """A cohort whose source has no expression. Asking for `X` says why."""
 

@@ -58,10 +58,12 @@ class Bridge(Linear):
 
     names: pd.Index
     target: Floats
-    shares: Floats  # of the reference's classes, in the cohort that it was learned from
+    shares: tuple[float, ...]  # of the reference's classes, in the cohort that it was learned from
 
     def transform(self, X: Any) -> pd.DataFrame:
-        return (super().transform(X.X if isinstance(X, Cohort) else X) + self.target).set_axis(self.names, axis=1)
+        table = X.X if isinstance(X, Cohort) else X
+        part = self.narrowed(table)  # the model that follows names any gene that it misses
+        return (Linear.transform(part, table) + part.target).set_axis(part.names, axis=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +80,10 @@ class Reference:
             as_matrix(cohort.X, allow_missing=True),
         )
         with single_threaded_blas:  # sorted, so that the classes do not depend on the order of the patients
-            return cls(gene_ids(cohort), CaseMix.learn(matrix.values[matrix.patients.ranks.argsort()], by_class))
+            return cls(
+                gene_ids(cohort).join(cohort.features.filter(["probe"])),
+                CaseMix.learn(matrix.values[matrix.patients.ranks.argsort()], by_class),
+            )
 
     def bridge(self, cohort: Cohort, by: str | None) -> Bridge:
         matrix, theirs = as_matrix(cohort.X, allow_missing=True), gene_ids(cohort)
@@ -99,7 +104,9 @@ class Reference:
             shares = self.mix.shares_in(values, genes)
         target, spread = self.mix.moments(shares, genes)
         factor = spread * inverse_or_zero(np.sqrt(variance))
-        return Bridge(matrix.genes, matrix.named, columns, mean, factor, self.ids.index[genes], target, shares)
+        return Bridge(
+            matrix.genes, matrix.named, columns, mean, factor, self.ids.index[genes], target, tuple(shares.tolist())
+        )
 
     def _require_both_logged(self, means: Floats, genes: Ints, name: str) -> None:
         ours, theirs = (np.nanquantile(np.append(each, 0), 0.9) for each in (self.mix.means[0, genes], means))
@@ -114,7 +121,7 @@ class Reference:
         bridge = self.bridge(cohort, by)
         X, probes = bridge.transform(cohort.X), cohort.X.columns[bridge.used]
         remarks = [_kept(cohort, X), "Each gene was put on the scale of the training cohort, without reading outcomes."]
-        if (bridge.shares != self.mix.shares).any():
+        if (self.mix.shares != bridge.shares).any():
             mixes = [", ".join(f"{share:.0%}" for share in shares) for shares in (bridge.shares, self.mix.shares)]
             remarks.append(
                 "This allows for another case mix: expression classes of {}, against {} in training.".format(*mixes)

@@ -33,7 +33,9 @@ class PipelineFit(Wrapper):
         if self.covariates is not None and isinstance(X, pd.Series):
             genes = X.drop(list(self.covariates.levels), errors="ignore").infer_objects()
         for step in self.steps:
-            genes = step.transform(genes)
+            # One of our models names any gene that it misses, so those that it does not use may be absent.
+            lenient = isinstance(step, Selection) and isinstance(self.fit, Model)
+            genes = (step.narrowed(genes) if lenient else step).transform(genes)  # type: ignore[attr-defined]
         return genes if self.covariates is None else _beside(genes, self.covariates.transform(X))
 
     def predict(self, X: Any, type: str = "score", **options: Any) -> Any:

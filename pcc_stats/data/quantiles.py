@@ -64,6 +64,8 @@ def _rankable(matrix: Matrix) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Quantiles(Selection):
+    mixes_genes = True
+
     target: Floats
 
     def transform(self, X: Any) -> pd.DataFrame:

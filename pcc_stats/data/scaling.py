@@ -38,6 +38,8 @@ class impute(Step):
 
 @dataclass(frozen=True, eq=False)
 class ZScored(Selection):
+    mixes_genes = True
+
     def transform(self, X: object) -> pd.DataFrame:
         table = self.read(X, allow_missing=False)
         values = table.to_numpy()

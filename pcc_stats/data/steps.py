@@ -1,8 +1,8 @@
 """What a preprocessing step is: it learns from training patients, and then treats each new patient on their own."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Any, Protocol
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,7 @@ class Selection:
     genes: pd.Index
     named: bool
     used: Ints
+    mixes_genes: ClassVar[bool] = False
 
     def read(self, X: Any, allow_missing: bool = True) -> pd.DataFrame:
         table, columns = select_genes(X, self.genes, self.named, self.used)
@@ -34,6 +35,14 @@ class Selection:
 
     def transform(self, X: Any) -> pd.DataFrame:
         return self.read(X)
+
+    def narrowed(self, X: Any) -> Self:
+        """This step for only those of its genes that `X` has, if it treats each gene on its own."""
+        present = select_genes(X, self.genes, self.named, self.used)[1] >= 0
+        if self.mixes_genes or present.all() or not present.any():
+            return self
+        per_gene = {name: value for name, value in vars(self).items() if name != "genes" and hasattr(value, "take")}
+        return replace(self, **{name: value[present] for name, value in per_gene.items()})
 
 
 class Step(ABC):

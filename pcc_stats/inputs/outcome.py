@@ -140,6 +140,12 @@ class Surv:
         entry = {} if self.entry is None else {"entry": self.entry}
         return pd.DataFrame({**entry, "time": self.time, "event": self.event}, index=self.index)
 
+    def to_records(self) -> np.ndarray:
+        """As scikit-survival and `pcc_stats.sklearn` take an outcome."""
+        if self.entry is not None:
+            raise InputError("A record of the event and the time cannot hold delayed entry.")
+        return np.asarray(self.to_frame()[["event", "time"]].to_records(index=False))
+
     @cached_property
     def grid(self) -> Grid:
         pooled = self.time if self.entry is None else np.concatenate([self.time, self.entry])

@@ -15,7 +15,7 @@ from pcc_stats.plots.performance import (
     tradeoff,
 )
 from pcc_stats.plots.structure import cluster_map, network
-from pcc_stats.plots.style import RISK_COLOURS, metric_name, p_text
+from pcc_stats.plots.style import RISK_COLOURS, metric_name, off_screen, p_text
 from pcc_stats.plots.tuning import coefficient_paths, tuning_curve
 
 __all__ = [
@@ -35,6 +35,7 @@ __all__ = [
     "metric_name",
     "mixtures",
     "network",
+    "off_screen",
     "p_text",
     "panel_sizes",
     "random_baseline",

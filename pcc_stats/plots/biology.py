@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pcc_stats.arrays import Floats
-from pcc_stats.plots.style import BLUE, GREY, VERMILION, axes, colour, legend_beside, literal
+from pcc_stats.plots.style import BLUE, GREY, VERMILION, axes, colour, label, legend_beside, literal
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,23 +32,22 @@ def running_score(curve: pd.DataFrame, title: str, caption: str, classes: tuple[
     return ax
 
 
-def term_bars(values: pd.Series, label: str, ax: "Axes | None") -> "Axes":
+def term_bars(values: pd.Series, measure: str, ax: "Axes | None") -> "Axes":
     """A bar per gene set or gene."""
     ax = axes(ax, 8, 1.2 + 0.26 * len(values))
     ax.barh(range(len(values)), values, color=np.where(values > 0, VERMILION, BLUE))
-    names = [literal(name if len(name) < 60 else f"{name[:42]}…{name[-15:]}") for name in map(str, values.index)]
-    ax.set_yticks(range(len(values)), names, fontsize=9)
+    ax.set_yticks(range(len(values)), [label(name) for name in values.index], fontsize=9)
     ax.axvline(0, color=GREY, linewidth=0.8)
-    ax.set(ylim=(len(values) - 0.3, -0.8), xlabel=label)
+    ax.set(ylim=(len(values) - 0.3, -0.8), xlabel=measure)
     return ax
 
 
-def score_histogram(scores: pd.Series, classes: pd.Series | None, label: str, ax: "Axes | None") -> "Axes":
+def score_histogram(scores: pd.Series, classes: pd.Series | None, measure: str, ax: "Axes | None") -> "Axes":
     ax = axes(ax, 7.2)
     groups = {"": scores} if classes is None else dict(list(scores.groupby(classes, observed=True)))
     shades = [colour(place) for place in range(len(groups))]
     bars = ax.hist(list(groups.values()), 30, stacked=True, color=shades, edgecolor="white", linewidth=0.4)[2]
-    ax.set(xlabel=label, ylabel="Patients")
+    ax.set(xlabel=measure, ylabel="Patients")
     if classes is not None:
         legend_beside(ax, list(bars) if len(groups) > 1 else [bars], groups)  # type: ignore[arg-type]
     return ax
@@ -72,7 +71,7 @@ def mixtures(values: dict[str, Floats], cutoffs: list[float], ax: "Axes | None")
 def frequencies(shares: pd.Series, threshold: float, ax: "Axes | None") -> "Axes":
     ax = axes(ax, 6.4, 1.5 + 0.22 * len(shares))
     ax.barh(range(len(shares)), shares, color=np.where(shares >= threshold - 1e-9, VERMILION, "#999999"))
-    ax.set_yticks(range(len(shares)), [literal(name) for name in shares.index], fontsize=9)
+    ax.set_yticks(range(len(shares)), [label(name) for name in shares.index], fontsize=9)
     ax.axvline(threshold, color="black", linestyle="--", linewidth=1, label=f"Stable from {threshold:.2f}")
     ax.set(xlim=(0, 1), ylim=(len(shares) - 0.3, -0.8), xlabel="Share of half-samples that select the gene")
     ax.legend(frameon=False, fontsize=9, loc="lower right", bbox_to_anchor=(1, 1))

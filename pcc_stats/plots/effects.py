@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from pcc_stats.plots.style import BLUE, GREY, VERMILION, axes, literal, metric_name, p_text
+from pcc_stats.plots.style import BLUE, GREY, VERMILION, axes, label, literal, metric_name, p_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -38,7 +38,7 @@ def forest(table: pd.DataFrame, ax: "Axes | None", conf_level: float, metric: st
     ax.axvline(1, color=GREY, linestyle="--", linewidth=0.8, zorder=0)
     ax.set(xscale="log", xlim=(left, right), ylim=(len(table) - 0.4, -0.6))
     ax.set_xlabel(f"{metric_name(metric)} ({100 * conf_level:g}% interval)")
-    ax.set_yticks(range(len(table)), [literal(term) for term in table["term"]])
+    ax.set_yticks(range(len(table)), [label(term) for term in table["term"]])
     ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if right / left < 300 else (1,)))
     ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     ax.xaxis.set_minor_formatter(NullFormatter())
@@ -52,7 +52,7 @@ def coefficients(table: pd.DataFrame, ax: "Axes | None", most: int = 30, name: s
     shown = table[:most]
     ax = axes(ax, height=1.2 + 0.22 * len(shown))
     ax.barh(range(len(shown)), shown["estimate"], color=np.where(shown["estimate"] > 0, VERMILION, BLUE))
-    ax.set_yticks(range(len(shown)), [literal(term) for term in shown["term"]], fontsize=9)
+    ax.set_yticks(range(len(shown)), [label(term) for term in shown["term"]], fontsize=9)
     ax.axvline(0, color=GREY, linewidth=0.8)
     ax.set(
         ylim=(len(shown) - 0.3, -0.8),

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pcc_stats.arrays import Floats
-from pcc_stats.plots.style import BLUE, GREY, VERMILION, axes, colour, legend_beside, literal, metric_name, p_text
+from pcc_stats.plots.style import BLUE, GREY, VERMILION, axes, colour, label, legend_beside, literal, metric_name, p_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -85,7 +85,7 @@ def intervals(
         text = "not estimable" if np.isnan(row.estimate) else figures + (f", {p_text(row.p_value)}" if gap else "")
         ax.annotate(text, (1.03, place), xycoords=("axes fraction", "data"), va="center", fontsize=9)
     labels = names if by is None else names + ", " + table[by]
-    ax.set_yticks(range(len(table)), [literal(label) for label in labels])
+    ax.set_yticks(range(len(table)), [label(name) for name in labels])
     metrics = table["metric"].unique()
     if gap or all(name.endswith(("auc", "concordance")) for name in metrics):
         ax.axvline(0 if gap else 0.5, color=GREY, linestyle="--", linewidth=0.8, zorder=0)
@@ -102,8 +102,8 @@ def _grid(shades: pd.DataFrame, texts: pd.DataFrame, lowest: float, ax: "Axes") 
     for (row, column), shade in np.ndenumerate(shades.to_numpy()):
         ink = "white" if shade > lowest + 0.6 * (1 - lowest) else "black"
         ax.text(column, row, texts.iloc[row, column], ha="center", va="center", color=ink)
-    ax.set_xticks(range(shades.shape[1]), [literal(name) for name in shades.columns])
-    ax.set_yticks(range(len(shades)), [literal(name) for name in shades.index])
+    ax.set_xticks(range(shades.shape[1]), [label(name) for name in shades.columns])
+    ax.set_yticks(range(len(shades)), [label(name) for name in shades.index])
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0)
     return ax
@@ -118,7 +118,7 @@ def count_table(counts: pd.DataFrame, ax: "Axes | None") -> "Axes":
 
 def agreement(shares: pd.DataFrame, ax: "Axes | None") -> "Axes":
     ax = _grid(shares, shares.map("{:.0%}".format), 0.4, axes(ax, 2.6 + 0.7 * len(shares), 1.6 + 0.55 * len(shares)))
-    ax.set_xticks(ax.get_xticks(), [literal(name) for name in shares.columns], rotation=30, ha="right")
+    ax.set_xticks(ax.get_xticks(), [label(name) for name in shares.columns], rotation=30, ha="right")
     ax.set_title("Patients put in the same risk group", fontsize=10)
     return ax
 
@@ -129,9 +129,11 @@ def random_baseline(table: pd.DataFrame, found: list[Floats], ax: "Axes | None")
     for place, values in enumerate(found):
         dots = ax.plot(values, place + np.linspace(-0.25, 0.25, len(values)), ".", color=GREY, alpha=0.5, markersize=4)
     own = ax.plot(table["estimate"], range(len(table)), "D", color=VERMILION, markersize=7)
-    ax.set_yticks(range(len(table)), [f"{literal(row.model)} ({row.n_genes:,} genes)" for row in table.itertuples()])
+    ax.set_yticks(
+        range(len(table)), [f"{label(row.model)}\n(against {row.n_genes:,} genes)" for row in table.itertuples()]
+    )
     ax.set(xlabel=metric_name(table["metric"].iloc[0]), ylim=(len(table) - 0.5, -0.5))
-    names = ["The entry", "Random signatures of its size"]
+    names = ["The entry", "Random signatures"]
     ax.legend([*own, *dots], names, frameon=False, fontsize=9, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))
     return ax
 

@@ -24,6 +24,7 @@ def read_cohort(
     *,
     clinical_columns: Any = (),
     genes_in: str | None = None,
+    genes: Any = None,
     id: str | None = None,
     missing: Any = (),
     layer: str | None = None,
@@ -36,7 +37,8 @@ def read_cohort(
     `source` is anything that `read_expression` reads, or an AnnData object, of which `layer` may choose
     the values. `clinical` and `features` are files or DataFrames; a folder, a series matrix and an AnnData
     bring their own. In one table with a row per patient, columns of text, those named like `time`, `event`
-    or `age`, and any `clinical_columns` are clinical. The other options are those of `read_clinical`.
+    or `age`, and any `clinical_columns` are clinical. Failing clinical ids, some `genes` that it holds
+    also tell which way round it is. The other options are those of `read_clinical`.
 
     The cohort holds the patients who have both expression and clinical data, and says how many do not.
     """
@@ -64,6 +66,7 @@ def read_cohort(
                 else described
             )
             return ClinicalOnly.of(table, name, str(absent))
+        found = found if genes is None else found.knowing(gene_keys(genes))
         table = _indexed(described, id, lambda ids: max(found.matches(ids).values()))
         if table is None and genes_in is None and found.genes_in is None and _has_outcome(found, aside):
             genes_in = "columns"

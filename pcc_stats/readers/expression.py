@@ -67,6 +67,16 @@ class Expression:
         places = {None: self.grid.names, **dict(self.grid.side.items())}
         return {name: int(_folded(patients).isin(_folded(ids)).sum()) for name, ids in places.items()}
 
+    def knowing(self, genes: pd.Index) -> "Expression":
+        """With its direction settled, if these genes are on one side only."""
+        matches = self.matches(genes)
+        across, down = matches.pop(None), max(matches.values(), default=0)
+        return (
+            self
+            if self.genes_in or bool(across) == bool(down)
+            else replace(self, genes_in="rows" if down else "columns")
+        )
+
     def turned(self, genes_in: str | None, patients: pd.Index | None) -> Parts:
         grid = self.grid
         if not grid.side.shape[1] or not len(grid.side):

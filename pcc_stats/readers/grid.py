@@ -14,7 +14,7 @@ from pcc_stats.errors import InputError
 from pcc_stats.inputs.genes import gene_keys
 from pcc_stats.parallel import map_threads, thread_count
 from pcc_stats.readers import cells
-from pcc_stats.readers.layout import Line, Table, clean, is_total, key
+from pcc_stats.readers.layout import Line, Table, clean, is_note, is_total, key
 from pcc_stats.readers.source import memory_limit, require_room
 
 _BLOCK_CHARACTERS = 1 << 22
@@ -52,12 +52,8 @@ class Grid:
         wanted = (numeric.sum(axis=0) >= 0.2 * (~missing).sum(axis=0)) & ~_set_aside(names, aside)
         unused = (names == "") & (head == "").all(axis=0)
         first = int(np.argmin(unused))
-        if (
-            wanted[first:].all()
-            or leading > 1
-            or names[first] == ""
-            or not re.search(r"\d[.,]\d", " ".join(head[:, first]))
-        ):
+        # Ids may be whole numbers, but a named column of decimals is expression.
+        if leading > 1 or names[first] == "" or not re.search(r"\d[.,]\d", " ".join(head[numeric[:, first], first])):
             wanted[: first + leading] = False
         wanted &= ~unused
         if not wanted.any():
@@ -126,7 +122,7 @@ class _Blocks:
         split = pc.split_pattern(cells.text_array(texts), table.separator)
         firsts = [clean(text.partition(table.separator)[0]).strip('"') for text in texts]
         regular = (pc.list_value_length(split).to_numpy() == width).all()
-        if regular and all(first and first[0] not in "#*" and not is_total(first) for first in firsts):
+        if regular and all(first and not is_note(first) and not is_total(first) for first in firsts):
             return [number for number, _ in lines], split.flatten()
         rows = dict(table.rows(lines))
         return list(rows), cells.text_array([cell for row in rows.values() for cell in row])

@@ -64,11 +64,12 @@ def clean(cell: str) -> str:
 def split(lines: Iterable[Line], separator: str, path: Path, quoted: bool = True) -> Iterator[Row]:
     """The rows that are not empty, each with the line where it starts."""
     starts: list[int] = []
+    after_quote = re.compile(rf'(?<=[^{re.escape(separator)} ])"[ \xa0]+(?={re.escape(separator)}|$)')
 
     def text() -> Iterator[str]:
         for number, line in lines:
             starts.append(number)
-            yield line.rstrip(" ") + "\n"
+            yield (after_quote.sub('"', line) if '"' in line and separator != " " else line).rstrip(" ") + "\n"
 
     quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     try:
@@ -128,7 +129,7 @@ class Table:
         width = len(self.names)
         for number, row in split(self.lines if lines is None else lines, self.separator, self.path, self.quoted):
             first, *rest = [cell for cell in row if cell]
-            if is_total(first) or (not rest and width > 1 and (first[0] in "#*" or " " in first)):
+            if is_total(first) or (not rest and width > 1 and is_note(first)):
                 continue
             if len(row) < width and not any(self.names[len(row) :]):
                 row += [""] * (width - len(row))
@@ -146,6 +147,11 @@ class Table:
             raise InputError(f"{self.path} has a header but no rows of data.")
         table = pd.DataFrame(list(rows.values()), list(rows), self.names, dtype=object)
         return table.loc[:, (table.columns != "") | (table != "").any().to_numpy()]
+
+
+def is_note(cell: str) -> bool:
+    """Whether a cell, alone in its row, reads as prose and not as an id."""
+    return cell[0] in "#*" or ": " in cell or cell.count(" ") > 1
 
 
 def is_total(cell: str) -> bool:

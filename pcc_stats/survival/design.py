@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -9,34 +10,54 @@ import pandas as pd
 from pcc_stats.errors import InputError
 from pcc_stats.inputs import Patients
 from pcc_stats.inputs.matrix import refuse_misread
-from pcc_stats.survival.formula import columns_of, explained, formula_functions
+from pcc_stats.survival.formula import Factor, columns_of, explained, formula_functions
 
 
 @dataclass(frozen=True, eq=False)
 class Design:
     """How a table becomes numeric columns, with categories coded against their first level."""
 
-    spec: Any
-    unused_levels: list[str]
+    terms: list[list[Factor]]
+    table: pd.DataFrame  # the training columns, which settle the levels of categories and the knots of splines
 
     @classmethod
-    def learn(cls, terms: list[Any] | None, table: pd.DataFrame) -> "Design":
+    def learn(cls, terms: list[list[Factor]] | None, table: pd.DataFrame) -> "Design":
         """For a formula's `terms` or, given None, for every column of the table."""
-        from formulaic import Formula
-        from formulaic.parser.types import Factor, Term
-
         table = table.rename(columns=str)
-        if terms is None:
-            terms = [Term([Factor(name, eval_method="lookup")]) for name in table.columns]
-        factors, unused = [factor for term in terms for factor in term.factors], []
-        for name in columns_of(factors, table):
-            refuse_misread(table[name])
-            if isinstance(table[name].dtype, pd.CategoricalDtype):
-                counts = table[name].value_counts(sort=False)
-                unused += [f"{name}={level}" for level in counts.index[counts == 0]]
+        terms = [[Factor(name)] for name in table.columns] if terms is None else terms
+        design = cls(
+            terms, table[columns_of([factor for term in terms for factor in term], table)].reset_index(drop=True)
+        )
+        for _, column in design.table.items():
+            refuse_misread(column)
+        vars(design)["spec"] = design._learned(table)  # an error then suggests among all the table's columns
+        return design
+
+    def _learned(self, table: pd.DataFrame) -> Any:
+        from formulaic import Formula
+        from formulaic.parser import types
+
         # The intercept makes each category drop its reference level; the baseline hazard absorbs it.
-        formula = Formula([Term([Factor("1", eval_method="literal")]), *terms])
-        return cls(_encode(formula, factors, table).model_spec, unused)
+        terms = [[Factor("1", "literal")], *self.terms]
+        formula = Formula(
+            [types.Term([types.Factor(expr, eval_method=method) for expr, method in term]) for term in terms]
+        )
+        return _encode(formula, self._factors, table).model_spec
+
+    @cached_property
+    def spec(self) -> Any:
+        return self._learned(self.table)
+
+    @property
+    def _factors(self) -> list[Factor]:
+        return [factor for term in self.terms for factor in term]
+
+    @property
+    def unused_levels(self) -> list[str]:
+        counts = {
+            name: column.value_counts(sort=False) for name, column in self.table.select_dtypes("category").items()
+        }
+        return [f"{name}={level}" for name, found in counts.items() for level in found.index[found == 0]]
 
     def encode(self, table: Any, argument: str = "X") -> pd.DataFrame:
         if isinstance(table, pd.Series):
@@ -44,7 +65,7 @@ class Design:
         if not isinstance(table, pd.DataFrame):
             raise InputError("This model reads its covariates by name, so new data must be a DataFrame.")
         table = table.rename(columns=str)
-        factors = list(self.spec.factors)
+        factors = self._factors
         for name in columns_of(factors, table):
             problem = f"{name} is missing in {argument}"
             Patients(table.index, True, argument).require(
@@ -57,7 +78,7 @@ class Design:
         return {str(term): [i - 1 for i in at] for term, at in self.spec.term_indices.items() if term.degree}
 
 
-def _encode(formula: Any, factors: list[Any], table: pd.DataFrame) -> Any:
+def _encode(formula: Any, factors: list[Factor], table: pd.DataFrame) -> Any:
     from formulaic.errors import DataMismatchWarning
 
     used = table[columns_of(factors, table)].reset_index(drop=True).infer_objects()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,21 @@ _SPECIAL = re.compile(r"(strata|cluster|offset)\(.*\)", re.DOTALL)
 # A name in backticks, or a bare one that is not a function, an attribute, a keyword or inside a string.
 _VARIABLE = re.compile(r"""`([^`]*)`|"[^"]*"|'[^']*'|(?<![\w.])([^\W\d]\w*)\b(?!\s*\(|\s*=[^=])""")
 _R_SPELLING = re.compile(r"""`[^`]*`|"[^"]*"|'[^']*'|[A-Za-z_]\w*(?:\.\w+)+|\^""")
+
+
+class Factor(NamedTuple):
+    """One factor of a term, as plain data: a column's name, a constant, or code."""
+
+    expr: str
+    method: str = "lookup"
+
+    @classmethod
+    def of(cls, parsed: Any) -> "Factor":
+        return cls(parsed.expr, parsed.eval_method.value)
+
+    @property
+    def is_code(self) -> bool:
+        return self.method != "lookup"
 
 
 def _surv_in_r_order(*columns: Any, **named: Any) -> Surv:
@@ -55,10 +70,10 @@ def explained(table: pd.DataFrame) -> Iterator[None]:
         raise InputError(f"Cannot evaluate the formula: {reason}") from error
 
 
-def _evaluate(factor: Any, table: pd.DataFrame) -> Any:
+def _evaluate(factor: Factor, table: pd.DataFrame) -> Any:
     from formulaic.utils.stateful_transforms import stateful_eval
 
-    if factor.eval_method.value == "lookup":
+    if not factor.is_code:
         if factor.expr not in table:
             raise NameError(f"name '{factor.expr}' is not defined")
         return table[factor.expr]
@@ -73,8 +88,8 @@ class Frame:
     y: Surv
     table: pd.DataFrame  # indexed by position
     ids: pd.Index
-    terms: list[Any]  # the ordinary right-hand terms
-    specials: dict[str, list[Any]]  # strata, cluster and offset factors, by kind
+    terms: list[list[Factor]]  # the ordinary right-hand terms
+    specials: dict[str, list[Factor]]  # strata, cluster and offset factors, by kind
     columns: dict[str, Any]  # per-patient inputs, from special terms or from arguments
     n_dropped: int
 
@@ -82,7 +97,6 @@ class Frame:
 def read_frame(formula: str, data: Any, **arguments: Any) -> Frame:
     """Evaluate a formula. Each of `arguments` is None, a column name, a list of names or a vector."""
     from formulaic import Formula
-    from formulaic.parser.types import Factor
 
     if not isinstance(data, pd.DataFrame):
         raise InputError("A formula needs data=, a DataFrame that holds its columns.")
@@ -96,7 +110,7 @@ def read_frame(formula: str, data: Any, **arguments: Any) -> Frame:
     quoted = _R_SPELLING.sub(lambda found: spellings.get(found[0], found[0]), formula)
     with explained(table):
         parsed = Formula(quoted, _context={"__formulaic_variables_available__": list(map(str, table.columns))})
-        outcome = [factor for term in parsed.lhs for factor in term.factors]
+        outcome = [Factor.of(factor) for term in parsed.lhs for factor in term.factors]
         if len(outcome) != 1 or not outcome[0].expr.startswith("Surv("):
             raise InputError(f"The left side of the formula must be Surv(time, event), not {parsed.lhs}.")
         terms, specials = _separate(parsed.rhs)
@@ -105,10 +119,10 @@ def read_frame(formula: str, data: Any, **arguments: Any) -> Frame:
             if value is not None and name in specials:
                 raise InputError(f"{name} is given both in the formula and as an argument. Keep one.")
             if isinstance(value, str) or (isinstance(value, list) and len(value) < len(table)):
-                specials[name] = [Factor(column, eval_method="lookup") for column in np.atleast_1d(value).tolist()]
+                specials[name] = [Factor(column) for column in np.atleast_1d(value).tolist()]
             elif value is not None:
                 vectors[name] = patients.table(value, name)
-        factors = [factor for term in terms for factor in term.factors]
+        factors = [factor for term in terms for factor in term]
         factors += [factor for kind in specials.values() for factor in kind]
         used = pd.concat([table[columns_of(factors, table)], *vectors.values()], axis=1)
         complete = used.notna().all(axis=1).to_numpy()
@@ -123,38 +137,38 @@ def read_frame(formula: str, data: Any, **arguments: Any) -> Frame:
     return Frame(y, table, ids, terms, specials, columns, int((~complete).sum()))
 
 
-def _evaluate_outcome(factor: Any, table: pd.DataFrame, ids: pd.Index) -> Surv:
+def _evaluate_outcome(factor: Factor, table: pd.DataFrame, ids: pd.Index) -> Surv:
     patients = Patients(ids, True, "data")
     for name in columns_of([factor], table):  # `status == 2` would take a missing status for censored
         patients.require(table[name].notna().to_numpy(), f"{name} is missing", "Fill it in or leave them out.")
     return _evaluate(factor, table.set_axis(ids) if ids.is_unique else table).unlabelled()
 
 
-def _separate(right_side: Any) -> tuple[list[Any], dict[str, list[Any]]]:
-    terms, specials = [], dict[str, list[Any]]()
+def _separate(right_side: Any) -> tuple[list[list[Factor]], dict[str, list[Factor]]]:
+    terms, specials = [], dict[str, list[Factor]]()
     for term in right_side:
         matches = [_SPECIAL.fullmatch(factor.expr) for factor in term.factors]
         if not any(matches):
-            terms += [term] if term.degree else []
+            terms += [list(map(Factor.of, term.factors))] if term.degree else []
         elif len(matches) == 1 and matches[0]:
-            specials.setdefault(matches[0][1], []).append(term.factors[0])
+            specials.setdefault(matches[0][1], []).append(Factor.of(term.factors[0]))
         else:
             raise InputError(f"strata, cluster and offset cannot be part of an interaction, as in {term}.")
     return terms, specials
 
 
-def columns_of(factors: list[Any], table: pd.DataFrame) -> list[str]:
+def columns_of(factors: list[Factor], table: pd.DataFrame) -> list[str]:
     """The columns that factors read. formulaic's own list omits quoted names and the arguments of splines."""
     names = set()
     for factor in factors:
-        if factor.eval_method.value == "lookup":
+        if not factor.is_code:
             names.add(factor.expr)
         else:
             names |= {quoted or plain for quoted, plain in _VARIABLE.findall(factor.expr)}
     return [column for column in table.columns if column in names]
 
 
-def evaluate_specials(specials: dict[str, list[Any]], table: pd.DataFrame) -> dict[str, Any]:
+def evaluate_specials(specials: dict[str, list[Factor]], table: pd.DataFrame) -> dict[str, Any]:
     with explained(table):
         found = {kind: pd.concat([_evaluate(factor, table) for factor in specials[kind]], axis=1) for kind in specials}
     if "offset" in found:
@@ -173,7 +187,7 @@ def read_grouped(y: Any, data: Any, **arguments: Any) -> tuple[Any, dict[str, An
     frame = read_frame(y, data, **arguments)
     if unusable := set(frame.specials) - set(arguments):
         raise InputError(f"{listing(sorted(unusable))} terms apply to coxph only.")
-    factors = {factor.expr: factor for term in frame.terms for factor in term.factors}
+    factors = {factor.expr: factor for term in frame.terms for factor in term}
     with explained(frame.table):
         values = {name: _evaluate(factor, frame.table) for name, factor in factors.items()}
     group = pd.DataFrame({name: getattr(value, "__wrapped__", value) for name, value in values.items()})

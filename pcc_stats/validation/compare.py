@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 _PRINTED = ["auc", "concordance", "sensitivity", "specificity", "hazard_ratio"]
 _RANDOM_SIZE = 70  # where a score's own number of genes is unknown
+_LARGEST_RANDOM = 100  # larger random signatures are all much the same, and so no distribution to compare with
 
 
 @record
@@ -77,7 +78,7 @@ class Comparison(Result):
 
     @property
     def random(self) -> pd.DataFrame:
-        """Each entry beside random signatures of its size; `p_value` is the share that do as well."""
+        """Each entry beside random signatures of its size (100 at most); `p_value` is the share that do as well."""
         metric, rows = self._judge.headline_name, []
         for name, (size, found) in self._random.items():
             own = self[name]._metrics[metric].estimate
@@ -120,7 +121,7 @@ class Comparison(Result):
             *exclusion_note(self.excluded),
             *self._remarks,
             *[f"Difference in {metric} from {reference}: {'; '.join(found)}."] * bool(found),
-            *[f"Median {metric} of random signatures of the same size: {'; '.join(chance)}."] * bool(chance),
+            *[f"Median {metric} of random signatures: {'; '.join(chance)}."] * bool(chance),
             *own,
             "Sensitivity, specificity and hazard ratios depend on each entry's threshold; AUC and concordance do not.",
             *[CAVEAT] * any(isinstance(result, CrossValidation) for result in self.results.values()),
@@ -241,7 +242,10 @@ def compare(
                 ClinicalLearner(tuple(judge.adjust)), factors, assigned, names, rule, [], seed, n_jobs
             )
         if random and table is not None:
-            sizes = {name: min(len(lists.get(name, [])) or _RANDOM_SIZE, table.shape[1]) for name in entries}
+            sizes = {
+                name: min(len(lists.get(name, [])) or _RANDOM_SIZE, _LARGEST_RANDOM, -(-table.shape[1] // 2))
+                for name in entries
+            }
             found = {size: random_signatures(data, assigned[0], size, random, seed) for size in set(sizes.values())}
             chance = {name: (size, found[size]) for name, size in sizes.items()}
     return Comparison(

@@ -164,7 +164,7 @@ class Evaluation(Result):
             notes.append(
                 f"Adjusted model: {len(high) - self.added_value.n:,} patients with missing values were dropped."
             )
-        return notes + ["The results by subgroup are in .subgroups."] * (self.subgroups is not None)
+        return notes if self.subgroups is None else notes + self.subgroups.notes()
 
     @property
     def plot_kinds(self) -> list[str]:

@@ -14,7 +14,7 @@ class Estimate(NamedTuple):
     conf_high: float
 
     def __format__(self, spec: str) -> str:
-        return "{0:{3}} ({1:{3}} to {2:{3}})".format(*self, spec)
+        return "NA" if np.isnan(self.estimate) else "{0:{3}} ({1:{3}} to {2:{3}})".format(*self, spec)
 
 
 UNKNOWN = Estimate(np.nan, np.nan, np.nan)

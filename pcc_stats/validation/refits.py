@@ -8,6 +8,7 @@ import pandas as pd
 from pcc_stats.arrays import Floats
 from pcc_stats.cox.coxnet import Coxnet
 from pcc_stats.cox.coxscreen import CoxScreen
+from pcc_stats.cox.study import still_at_hand
 from pcc_stats.errors import InputError
 from pcc_stats.inputs import Surv
 from pcc_stats.survival.coxph_fit import CoxPH
@@ -107,8 +108,9 @@ def coxnet(fit: Coxnet) -> Refit:
     ours, timeline, settings = fit.coef, fit.timeline, fit.settings
     if settings.relax:
         raise InputError("No independent Python library has the relaxed refit. Cross-check the fit with relax=0.")
-    usable = np.isfinite(settings.factor) & (np.ptp(fit._matrix.values, axis=0) > 0)
-    values, scale = _standardised(fit._matrix.values[:, usable], timeline.weight)
+    training = still_at_hand(fit._matrix).values
+    usable = np.isfinite(settings.factor) & (np.ptp(training, axis=0) > 0)
+    values, scale = _standardised(training[:, usable], timeline.weight)
     unit = 1.0 if settings.standardize else 1 / scale
     lasso = fit.lam[0] * settings.l1_ratio * settings.factor[usable] * unit
     ridge = fit.lam[0] * (1 - settings.l1_ratio) * settings.factor[usable] * unit**2

@@ -11,6 +11,7 @@ from pcc_stats.errors import InputError
 from pcc_stats.inputs import Training, options
 from pcc_stats.inputs.matrix import numeric_part
 from pcc_stats.models import Learner, Model, Wrapper, gives_probabilities
+from pcc_stats.resampling import Scale
 from pcc_stats.results import one_row, record
 from pcc_stats.survival.inference import z_value
 from pcc_stats.survival.prediction import HazardModel, event_curves
@@ -42,6 +43,7 @@ class Signature(Wrapper):
     specificity: Estimate
     recalibration: Recalibration | None
     seed: int
+    median_event_time: float | None  # in training
     _tradeoff: pd.DataFrame
     _horizon: float | None
     _classes: tuple[Any, Any]
@@ -174,12 +176,17 @@ def signature(
     if threshold_from == "cv":
         if np.ptp(fitted):
             scale = scale_of(fit, fitted)
-            scores = scale.mean + scale.spread * _held_out_scores(learner, fit, data, folds, seed, n_jobs)
+            held_out = _held_out_scores(learner, fit, data, folds, seed, n_jobs)
+            scores = (
+                _where_empty(held_out == 0, scale.mean + scale.spread * held_out, fitted, truth)
+                if scale != Scale()
+                else held_out
+            )
         # With competing events, the learner's cumulative incidence is the risk; Kaplan-Meier's would be too high.
         if truth.y is None or not truth.y.competing.any():
             recalibration = Recalibration.learn(truth, scores, gives_probabilities(fit), horizon)
-    # Where every fold's model is empty, nothing is known of where the threshold belongs.
-    threshold = rule.cut(scores, truth)
+    aim = rule.for_new_patients(truth) if threshold_from == "cv" else rule
+    threshold = aim.cut(scores, truth)
     reached, left = _rates(truth, scores, threshold)
     return Signature(
         training=fit.training if isinstance(fit, Model) else Training.of(numeric_part(data.X)),
@@ -192,7 +199,8 @@ def signature(
         specificity=left,
         recalibration=recalibration,
         seed=seed,
-        _tradeoff=_tradeoff(truth, scores),
+        median_event_time=None if truth.y is None else float(np.median(truth.y.time[truth.y.event])),
+        _tradeoff=_tradeoff(truth, scores, threshold_from == "cv"),
         _horizon=horizon,
         _classes=truth.labels.classes,
     )
@@ -210,6 +218,19 @@ def _held_out_scores(learner: Learner, fit: Any, data: Data, folds: Any, seed: i
     return np.array([each.scored.scores for each in data.out_of_fold(learner, assigned, n_jobs, "signature")])
 
 
+def _where_empty(empty: Flags, scores: Floats, fitted: Floats, truth: Truth) -> Floats:
+    """An empty fold model found no signal, so its cases and its controls are each spread as all patients are.
+
+    Left at the mean, they would make the final model's cases seem never to score low.
+    """
+    by_id = truth.patients.ranks.argsort()
+    for row, own in zip(scores, empty, strict=True):
+        for side in (truth.cases, ~truth.cases):
+            rows = by_id[(own & side)[by_id]]
+            row[rows] = np.quantile(fitted, (np.arange(len(rows)) + 0.5) / max(len(rows), 1))
+    return scores
+
+
 def _rates(truth: Truth, scores: Floats, threshold: float) -> tuple[Estimate, Estimate]:
     z, calls = z_value(0.95), scores >= threshold
     return (
@@ -218,8 +239,9 @@ def _rates(truth: Truth, scores: Floats, threshold: float) -> tuple[Estimate, Es
     )
 
 
-def _tradeoff(truth: Truth, scores: Floats) -> pd.DataFrame:
-    cuts = np.array([Rule(sensitivity=target).cut(scores, truth) for target in _OTHER_TARGETS])
+def _tradeoff(truth: Truth, scores: Floats, for_new: bool) -> pd.DataFrame:
+    rules = [Rule(sensitivity=target) for target in _OTHER_TARGETS]
+    cuts = np.array([(rule.for_new_patients(truth) if for_new else rule).cut(scores, truth) for rule in rules])
     called = np.array([(scores >= cut).mean(axis=0) for cut in cuts])
     cases, controls = (truth.weight * side / (truth.weight @ side) for side in (truth.cases, truth.controls))
     rates = {"sensitivity": called @ cases, "specificity": 1 - called @ controls}

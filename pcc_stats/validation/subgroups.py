@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
     from pcc_stats.validation.evaluation import Evaluation
 
-_PRINTED = ["auc", "concordance", "sensitivity", "specificity", "hazard_ratio", "odds_ratio"]
+_PRINTED = ["auc", "sensitivity", "specificity", "hazard_ratio", "odds_ratio"]
 
 
 @record
@@ -51,9 +51,9 @@ class Subgroups(Result):
 
     def _headline(self) -> pd.DataFrame:
         table = self.tidy()
-        shown = [name for name in _PRINTED if name in self._metrics]
-        sizes = table.drop_duplicates(["factor", "level"]).iloc[:, :4]
-        return sizes.assign(**{name: table["estimate"][table["metric"] == name].to_numpy() for name in shown})
+        figures = pd.Series([f"{Estimate(*row):.2f}" for row in table[list(Estimate._fields)].to_numpy()])
+        shown = {name: figures[table["metric"] == name].to_numpy() for name in _PRINTED if name in self._metrics}
+        return table.drop_duplicates(["factor", "level"]).iloc[:, :4].assign(**shown)
 
     def glance(self) -> pd.DataFrame:
         return one_row(subgroups=len(self._sizes), conf_level=self.conf_level)

@@ -36,6 +36,13 @@ class Rule:
     def __bool__(self) -> bool:
         return self != Rule()
 
+    def for_new_patients(self, truth: Truth) -> "Rule":
+        """A new case scores above the k-th highest of m with chance k / (m + 1), so the sample must catch more."""
+        if self.sensitivity is None:
+            return self
+        # Rounding up to a whole case already adds half of one.
+        return Rule(sensitivity=min(self.sensitivity + max(self.sensitivity - 0.5, 0) / truth.cases.sum(), 1.0))
+
     def cut(self, scores: Floats, truth: Truth | None) -> float:
         """The threshold, halfway between two scores. `scores` may hold several rows of them per patient."""
         if self.threshold is not None:

@@ -9,11 +9,14 @@ from pcc_stats.arrays import Flags, Floats
 from pcc_stats.errors import InputError, listing
 from pcc_stats.inputs import Surv
 from pcc_stats.inputs.matrix import table_and_patients
-from pcc_stats.models import Model, classes_of, cut_of, probability_of, scores_of
+from pcc_stats.models import Model, classes_of, cut_of, layers, probability_of, scores_of
 from pcc_stats.results import record
 from pcc_stats.validation.evaluation import Evaluation, evaluated_by_rule
 from pcc_stats.validation.judge import Judge
+from pcc_stats.validation.signature import Signature
 from pcc_stats.validation.thresholds import Rule
+
+_UNIT_RATIO = 5
 
 
 @record
@@ -79,6 +82,9 @@ def own_question(models: list[Any], y: Any, horizon: float | None, positive: Any
         horizons = {getattr(model, "horizon", None) for model in models} - {None}
         if horizon is None and len(horizons) > 1:
             raise InputError(f"The models have the horizons {listing(horizons)}. Choose one with horizon=.")
+        for part in [part for model in models for part in layers(model) if isinstance(part, Signature)]:
+            if horizon is None:
+                _require_same_unit(part, y)
         return next(iter(horizons), None) if horizon is None else horizon, positive
     labels = set(np.ravel(y).tolist())
     trained_on = [classes[1] for classes in map(classes_of, models) if set(classes) == labels]
@@ -88,6 +94,18 @@ def own_question(models: list[Any], y: Any, horizon: float | None, positive: Any
             "positive. Fit and judge with the same positive=."
         )
     return horizon, trained_on[0] if trained_on else positive
+
+
+def _require_same_unit(model: Signature, y: Surv) -> None:
+    """Months are twelve times years, which is more than cohorts differ by."""
+    if model.median_event_time and y.n_events:
+        typical = float(np.median(y.time[y.event]))
+        if not 1 / _UNIT_RATIO < typical / model.median_event_time < _UNIT_RATIO:
+            raise InputError(
+                f"The times seem to be in another unit: the median event is at {typical:.3g}, but was at "
+                f"{model.median_event_time:.3g} in training. Convert them or, if they are right, confirm with "
+                f"horizon={model.horizon:g}."
+            )
 
 
 def unseen(models: list[Any], table: Any, judge: Judge) -> Flags:

@@ -58,5 +58,7 @@ def test_screening_inside_the_folds_finds_nothing_in_noise():
     noise = ps.datasets.simulate(120, 2000, effect=0)
     screen = partial(ps.coxscreen, top=15)
     honest = ps.cross_validate(ps.pipeline(screen, ps.coxph), noise.X, noise.y)
-    leaky = ps.cross_validate(ps.coxph, screen(noise.X, noise.y).transform(noise.X), noise.y)
+    with pytest.warns(ps.LeakWarning, match="screen inside"):
+        leaky = ps.cross_validate(ps.coxph, screen(noise.X, noise.y).transform(noise.X), noise.y)
     assert honest.metrics["concordance"] < 0.6 < 0.68 < leaky.metrics["concordance"]
+    assert "inflated" in str(leaky)

@@ -14,6 +14,8 @@ LEARNERS = {
     "cv_coxnet": partial(ps.cv_coxnet, folds=3, tol=1e-8),
     "coxboost": ps.coxboost,
     "cv_coxboost": partial(ps.cv_coxboost, folds=3),
+    "kernel_cox": ps.kernel_cox,
+    "stack": ps.stack({"boost": ps.coxboost, "kernel": ps.kernel_cox}, horizon=5, folds=3),
     "svm": partial(ps.svm, horizon=5, tol=1e-9),
     "pcc": partial(ps.pcc, horizon=5),
     "bagging": partial(ps.bagging, horizon=5),
@@ -119,12 +121,17 @@ def test_bad_new_data_is_named(learner, data):
 
 
 @pytest.mark.parametrize("change", [lambda X: 2 ** (X + 8) - 8, lambda X: X / 2, lambda X: X + 8, lambda X: X * 3.32])
-def test_another_scale_is_refused_until_it_is_rescaled(learner, data, change):
+def test_another_scale_is_refused_until_it_is_harmonized(learner, data, change):
     X, y, new = data
     fit = learner(X, y)
-    with pytest.raises(ps.InputError, match=r"another scale.*ps\.rescale"):
+    with pytest.raises(ps.InputError, match=r"another scale.*ps\.harmonize"):
         fit.predict(change(new))
-    assert fit.predict(ps.rescale(change(new), like=X)).corr(fit.predict(new)) > 0.75
+    changed = change(new)
+    if changed.mean(axis=None) > 100:
+        with pytest.raises(ps.InputError, match="Take logarithms first"):
+            ps.harmonize(X, changed)
+        changed = np.log2(changed + 8)
+    assert fit.predict(ps.harmonize(X, changed)[1]).corr(fit.predict(new)) > 0.75
     assert len(fit.predict(change(new), check_scale=False)) == 150
 
 

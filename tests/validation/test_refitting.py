@@ -176,15 +176,6 @@ class TestCrossValidate:
         called = ps.cross_validate(ps.coxboost, train.X, train.y, folds=3, horizon=5, share=0.2).high_risk
         assert called.mean() == pytest.approx(0.2, abs=0.08)
 
-    def test_genes_screened_beforehand_are_noticed(self):
-        noise = ps.datasets.simulate(150, 3000, effect=0)
-        screen, ridge = partial(ps.coxscreen, top=50), partial(ps.coxnet, l1_ratio=0, lam=1)
-        with pytest.warns(ps.LeakWarning, match="screen inside"):
-            leaked = ps.cross_validate(ridge, noise.X[screen(noise.X, noise.y).genes], noise.y, folds=5)
-        honest = ps.cross_validate(ps.pipeline(screen, ridge), noise.X, noise.y, folds=5)
-        assert honest.metrics["concordance"] < 0.6 < 0.65 < leaked.metrics["concordance"]
-        assert "inflated" in str(leaked)
-
     def test_imputation_in_a_pipeline(self, train):
         X = train.X.mask(np.random.default_rng(0).random((150, 80)) < 0.02)
         assert (

@@ -1,19 +1,10 @@
-"""The `pcc-stats` command."""
+"""The command `demo`."""
 
 from pathlib import Path
 
 import click
 
-from pcc_stats import __version__
-from pcc_stats.errors import InputError
-
 _FIGURE_SUFFIXES = (".png", ".pdf", ".svg")
-
-
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(__version__, prog_name="pcc-stats")
-def main() -> None:
-    """Build and validate prognostic gene-expression signatures."""
 
 
 def _figure_path(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path:
@@ -30,7 +21,7 @@ def _figure_path(_context: click.Context, _option: click.Parameter, path: Path |
     return path
 
 
-@main.command()
+@click.command()
 @click.option(
     "--figure",
     type=click.Path(dir_okay=False, writable=True, path_type=Path),
@@ -47,12 +38,11 @@ def demo(figure: Path, seed: int, jobs: int | None) -> None:
     """
     click.echo("Cross-validating five models. The first run also compiles the core; later ones skip that.", err=True)
     from pcc_stats import datasets, demo
+    from pcc_stats.writing import atomically
 
-    try:
-        cohort = datasets.nki295()
-        results = demo.run(cohort, seed, jobs)
-        click.echo(demo.describe(cohort, results))
-        demo.draw(results, figure)
-    except (InputError, ModuleNotFoundError, OSError) as error:
-        raise click.ClickException(str(error)) from error
+    cohort = datasets.nki295()
+    results = demo.run(cohort, seed, jobs)
+    click.echo(demo.describe(cohort, results))
+    with atomically(figure) as file:
+        demo.draw(results).savefig(file, format=figure.suffix[1:].lower(), dpi=130)
     click.echo(f"\nKaplan-Meier curves saved to {figure}")

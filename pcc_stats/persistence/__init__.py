@@ -1,0 +1,1 @@
+"""Saved models: one archive of JSON and arrays."""

@@ -1,0 +1,1 @@
+"""How results leave: reports, and tables for other programs."""

@@ -1,0 +1,88 @@
+"""Who was analysed: the patient flow and the cohort table."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pcc_stats.arrays import Flags
+from pcc_stats.data.cohort import Cohort
+from pcc_stats.inputs.patients import resampling
+from pcc_stats.survival.survfit import survfit
+from pcc_stats.validation.judge import Judge
+
+_MOST_LEVELS = 8
+
+
+def without_ids(note: str) -> str:
+    """A report is passed around, so it counts the patients who were left out and does not name them."""
+    return re.sub(r"(?s)^(.*?\d (?:patients|samples) .*?(?:left out|count there)): .*", r"\1.", note)
+
+
+def flow(judge: Judge, excluded: int, high: Flags | None) -> pd.DataFrame:
+    n, truth = len(judge.patients), judge.truth
+    rows = [
+        ("With scores and an outcome", n + excluded),
+        ("Left out, as they were in training", excluded),
+        ("Analysed", n),
+    ]
+    if judge.y is not None:
+        rows.append(("With an event at any time", judge.y.n_events))
+    if truth is not None and judge.y is not None:
+        by = f"time {judge.horizon:g}"
+        rows += [(f"With an event by {by}", truth.cases.sum()), (f"Followed event-free to {by}", truth.controls.sum())]
+        rows.append((f"Censored before {by}", int((~truth.labels.known).sum())))
+    elif truth is not None:
+        rows += [
+            (f"Of class {name}", side.sum())
+            for name, side in zip(truth.labels.classes, (truth.controls, truth.cases), strict=True)
+        ]
+    if judge.covariates is not None:
+        rows.append(("With every clinical factor, for the adjusted figures", len(judge.covariates)))
+    if high is not None:
+        rows += [("Called high risk", high.sum()), ("Called low risk", (~high).sum())]
+    return pd.DataFrame(rows, columns=["Patients", "Number"])
+
+
+def characteristics(judge: Judge, clinical: Any, high: Flags | None) -> pd.DataFrame:
+    """Medians with quartiles, and counts with shares: of everybody, and by risk group."""
+    with resampling():  # the table may cover patients who were left out
+        given = (
+            None
+            if clinical is None
+            else judge.patients.table(clinical.clinical if isinstance(clinical, Cohort) else clinical, "clinical")
+        )
+    tables = [table for table in (given, judge.adjust, judge.subgroups) if table is not None]
+    factors = {name: column for table in tables for name, column in table.items() if name not in ("time", "event")}
+    groups = {"All": np.ones(len(judge.patients), bool)} | (
+        {} if high is None else {"High risk": high, "Low risk": ~high}
+    )
+    groups = {name: rows for name, rows in groups.items() if rows.any()}
+    table = [("Patients", *(f"{rows.sum():,}" for rows in groups.values()))]
+    if (y := judge.y) is not None:
+        follow_up = [survfit(y[rows]).median_follow_up.iloc[0] for rows in groups.values()]
+        table.append(("Events", *(_share(y.event[rows]) for rows in groups.values())))
+        table.append(("Median follow-up", *("not reached" if np.isnan(time) else f"{time:.3g}" for time in follow_up)))
+    for name, column in factors.items():
+        table += _described(name, column, list(groups.values()))
+    return pd.DataFrame(table, columns=["Characteristic", *groups])
+
+
+def _share(flags: Any) -> str:
+    return f"{flags.sum():,} ({flags.mean():.0%})"
+
+
+def _described(name: Any, column: pd.Series, groups: list[Flags]) -> Iterator[tuple[str, ...]]:
+    if column.nunique() <= _MOST_LEVELS and column.nunique() < column.count():
+        codes, levels = pd.factorize(column.convert_dtypes(), sort=True)
+        for code, level in enumerate(levels):
+            yield f"{name} = {level}", *(_share(codes[rows] == code) for rows in groups)
+    elif column.dtype.kind in "iuf" and column.count():
+        quartiles = (column[rows].astype(float).quantile([0.5, 0.25, 0.75]) for rows in groups)
+        yield f"{name}, median (quartiles)", *("{:.4g} ({:.4g} to {:.4g})".format(*each) for each in quartiles)
+    else:  # ids and free text
+        return
+    if column.isna().any():
+        yield f"{name} missing", *(_share(column[rows].isna()) for rows in groups)

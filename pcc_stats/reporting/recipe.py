@@ -1,0 +1,132 @@
+"""A linear model written out, so that anyone can compute its predictions by hand."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pcc_stats.committee.svm import LinearClassifier
+from pcc_stats.data.covariates import Covariates
+from pcc_stats.data.pipeline import PipelineFit
+from pcc_stats.data.probes import Collapsed
+from pcc_stats.data.quantiles import Quantiles
+from pcc_stats.data.scaling import Imputed, Linear, Logged, ZScored
+from pcc_stats.data.steps import Selection
+from pcc_stats.errors import InputError
+from pcc_stats.models import Model, layers
+from pcc_stats.survival.prediction import CoxModel
+from pcc_stats.validation.signature import Signature
+
+Row = tuple[str, Any, Any]
+
+
+def recipe(model: Any) -> pd.DataFrame:
+    """Every number of a Cox model, SVM or panel, also inside a pipeline or signature, as `part, term, value`.
+
+    The rows of the part "how" state the formulas, in order. The table holds no patient's id or expression.
+
+    >>> import pcc_stats as ps
+    >>> cohort = ps.datasets.simulate(150, 30)
+    >>> recipe(ps.signature(ps.coxboost, cohort.X, cohort.y, horizon=5))["part"].unique().tolist()
+    ['how', 'coef', 'constant', 'power']
+    """
+    if not has_recipe(model):
+        name = getattr(getattr(model, "core", model), "title", type(model).__name__)
+        raise InputError(f"Only a linear model of our own steps can be computed by hand, not this {name}. Use ps.save.")
+    parts = layers(model)
+    core, signature = parts[-1], next((each for each in parts if isinstance(each, Signature)), None)
+    rows = [row for layer in parts if isinstance(layer, PipelineFit) for row in _pipeline(layer, core.genes)]
+    intercept = core._at_zero if isinstance(core, CoxModel) else core.intercept
+    offset = " + offset" * bool(isinstance(core, CoxModel) and core.timeline.offset.any())
+    rows += [("how", "score", f"intercept + the sum of coef × value{offset}")]
+    rows += [("coef", *pair) for pair in core.coef[core.genes].items()] + [("constant", "intercept", intercept)]
+    if signature is not None:
+        rows += [("how", "high risk", "score >= threshold"), ("constant", "threshold", signature.threshold)]
+    rows += _risk(core) if signature is None or signature.recalibration is None else _recalibrated(signature)
+    table = pd.DataFrame(rows, columns=["part", "term", "value"], dtype=object)
+    return table.iloc[np.argsort(pd.factorize(table["part"])[0], kind="stable")].reset_index(drop=True)
+
+
+def has_recipe(model: Any) -> bool:
+    parts = layers(model)
+    steps = [step for layer in parts if isinstance(layer, PipelineFit) for step in layer.steps]
+    linear = isinstance(model, Model) and isinstance(parts[-1], CoxModel | LinearClassifier)
+    return linear and all(isinstance(step, Selection | Covariates) for step in steps)
+
+
+def _pipeline(fit: PipelineFit, used: list[Any]) -> Iterator[Row]:
+    steps = [*fit.steps, *[fit.covariates] * (fit.covariates is not None)]
+    # Only before a step that mixes or renames genes do the genes outside the score matter.
+    last_mixing = max(
+        (k for k, step in enumerate(steps) if isinstance(step, ZScored | Quantiles | Collapsed)), default=-1
+    )
+    for number, step in enumerate(steps):
+        how, parts = _step(step)
+        if how:
+            yield "how", f"step {number + 1}", how
+        for name, values in parts.items():
+            shown = (
+                values if number <= last_mixing or not isinstance(step, Selection) else values[values.index.isin(used)]
+            )
+            yield from ((f"step {number + 1} {name}", term, value) for term, value in shown.items())
+
+
+def _step(step: Any) -> tuple[str, dict[str, pd.Series]]:
+    if isinstance(step, Covariates):
+        return "factor[level] is 1 at that level and otherwise 0; a missing factor gets its mean", {"mean": step.means}
+    genes = step.genes[step.used]
+    match step:
+        case Imputed():
+            return "a missing value gets its median", {"median": pd.Series(step.medians, genes)}
+        case Linear():
+            return "(value - centre) × factor", {
+                "centre": pd.Series(step.centre, genes),
+                "factor": pd.Series(step.factor, genes),
+            }
+        case Logged():
+            how = f"the logarithm to base {step.base:g} of (value + {step.offset:g}) / reference"
+            return how, {"reference": pd.Series(step.reference, genes)}
+        case Collapsed():
+            return "each gene is its probe", {"probe": pd.Series(genes, step.names)}
+        case ZScored():
+            return "(value - mean) / SD, with divisor n - 1, over the patient's genes", {"genes": pd.Series(1, genes)}
+        case Quantiles():
+            target = pd.Series(step.target, np.arange(len(step.target)) + 1)
+            return "the target at the value's rank among the patient's genes", {
+                "genes": pd.Series(1, genes),
+                "target": target,
+            }
+    return "", {}
+
+
+def _risk(core: Any) -> list[Row]:
+    if not isinstance(core, CoxModel):
+        return _logistic(core.platt[1], core.platt[0])
+    table = core.baseline_hazard()
+    rises = table[table.groupby("stratum")["cumulative_hazard"].diff().fillna(table["cumulative_hazard"]) > 0]
+    stratified = len(core.timeline.strata) > 1
+    how = "exp(-hazard × exp(score)), with the hazard of the last time reached, and 0 before the first"
+    rows = [
+        (f"hazard in {stratum}" if stratified else "hazard", *rest) for stratum, *rest in rises.itertuples(index=False)
+    ]
+    return [("how", "survival", how), *rows]  # type: ignore[list-item]
+
+
+def _logistic(intercept: float, slope: float) -> list[Row]:
+    return [
+        ("how", "probability", "1 / (1 + exp(-risk_intercept - risk_slope × score))"),
+        ("constant", "risk_intercept", intercept),
+        ("constant", "risk_slope", slope),
+    ]
+
+
+def _recalibrated(signature: Signature) -> list[Row]:
+    found = signature.recalibration
+    assert found is not None
+    rows = _logistic(found.intercept, found.slope)
+    if signature.horizon is not None:
+        how = "(1 - probability) ^ power, with the power of the last time reached, and 0 before the first"
+        rows += [("how", "survival", how), ("constant", "horizon", signature.horizon)]
+        rows += [("power", *pair) for pair in zip(found.times, found.powers, strict=True)]
+    return rows

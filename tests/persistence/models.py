@@ -1,0 +1,82 @@
+"""One model of every kind. `python -m tests.persistence.models` writes them as the samples of a new format."""
+
+import json
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+import pcc_stats as ps
+from pcc_stats.persistence.registry import FORMAT
+
+SAMPLES = Path(__file__).parent / "samples"
+TRAIN, NEW = (ps.datasets.simulate(size, 8, informative=3, effect=1.5, seed=size) for size in (40, 4))
+X, Y, CLINICAL = TRAIN.X + 10, TRAIN.y, TRAIN.clinical
+WITH_FACTORS = X.join(CLINICAL[["age", "subtype"]])
+STEPS = [ps.impute(), ps.collapse_probes(genes={gene: gene.lower() for gene in X}), ps.log_ratios(), ps.scale_genes()]
+MAKERS = {
+    "signature": lambda: ps.portable(
+        ps.signature(
+            ps.pipeline(*STEPS, partial(ps.cv_coxnet, folds=3, repeats=2, n_lam=8), covariates=["age", "subtype"]),
+            WITH_FACTORS,
+            Y,
+            horizon=5,
+        ),
+        X,
+    ),
+    "formula": lambda: ps.coxph(
+        "Surv(time, event) ~ poly(age, 2) + C(band) + I(G1^2) + strata(subtype == 'A')",
+        data=CLINICAL.join(X).assign(band=pd.cut(X["G2"], [0, 10, 20]).astype(str)),
+    ),
+    "coxboost": lambda: ps.pipeline(
+        ps.quantile_normalize(),
+        ps.zscore_patients(),
+        partial(ps.coxscreen, top=4),
+        partial(ps.cv_coxboost, steps=8, folds=3, repeats=1),
+    )(X, Y),
+    "kernel_cox": lambda: ps.kernel_cox(X, Y, horizon=5),
+    "committee": lambda: ps.pcc(X, Y, horizon=5, cutoffs=[1e-3], scaling="shared", similarity="correlation"),
+    "stack": lambda: ps.stack(
+        {"svm": ps.svm, "panel": partial(ps.fs_svm, max_genes=2, folds=2), "bagging": partial(ps.bagging, size=2)},
+        X.join(CLINICAL["age"]),
+        (CLINICAL["time"] < 4).map({True: "poor", False: "good"}),
+        covariates=["age"],
+        folds=2,
+    ),
+    "forest": lambda: ps.random_forest(X, Y, 3, horizon=5),
+    "subtype_svm": lambda: ps.subtype_svm(X, Y, CLINICAL["subtype"] == "A", horizon=5),
+    "bridge": lambda: ps.bridge(X, 2 * X),
+}
+
+
+def new_patients():
+    return (NEW.X + 10).join(NEW.clinical[["age", "subtype"]]).assign(band="(0, 10]")
+
+
+def answers_of(model, table):
+    """What a user would notice if it changed."""
+    if not hasattr(model, "predict"):
+        return {"transform": model.transform(table).to_numpy().tolist()}
+    options = {"subtypes": table["subtype"] == "A"} if hasattr(model, "subtypes") else {}
+    found = {
+        "score": model.predict(table, **options).tolist(),
+        "table": model.tidy().select_dtypes("number").to_numpy().tolist(),
+    }
+    for type, times in (("probability", {}), ("survival", {"times": [2, 7]})):
+        try:
+            found[type] = model.predict(table, type, **times, **options).to_numpy().tolist()
+        except (ps.InputError, TypeError):  # not every model has every type
+            continue
+    return found
+
+
+if __name__ == "__main__":
+    folder = SAMPLES / f"format-{FORMAT}"
+    folder.mkdir(parents=True)
+    new_patients().to_csv(folder / "patients.csv")
+    models = {name: make() for name, make in MAKERS.items()}
+    for name, model in models.items():
+        ps.save(model, folder / f"{name}.pcc")
+    (folder / "answers.json").write_text(
+        json.dumps({name: answers_of(models[name], new_patients()) for name in models})
+    )
