@@ -1,4 +1,4 @@
-"""Start-up, memory, and the cost of Efron ties and strata: overheads.py [PYTHON_WITH_SKGLM_AND_LIFELINES]."""
+"""Start-up, memory, growth, threads, and the cost of Efron ties and strata. run.py calls it."""
 
 import os
 import subprocess
@@ -6,19 +6,19 @@ import sys
 import tempfile
 import time
 import tracemalloc
-
-os.environ["TQDM_DISABLE"] = "1"
+from pathlib import Path
 
 import numpy as np
+from features import Row, calls
 from peers import best_time
-from workloads import nki, simulated
+from workloads import nki, nki_genes, shared_file, simulated
 
 import pcc_stats as ps
 
 DATA = (
     "import numpy as np; r = np.random.default_rng(0); X = r.normal(size=(295, 4919)); t = r.random(295); e = t < .4;"
 )
-CV = "import pcc_stats as ps; ps.cv_coxnet(X, ps.Surv(t, e), folds=5)"
+CV = "import pcc_stats as ps; ps.cv_coxnet(X, ps.Surv(t, e), folds=5, repeats=1)"
 SKGLM = "from skglm.estimators import CoxEstimator; CoxEstimator(alpha=0.1, l1_ratio=1.).fit(X, np.c_[t, e])"
 COXPH = "import pcc_stats as ps; ps.coxph(X[:, :5], ps.Surv(t, e)).tidy()"
 
@@ -44,7 +44,7 @@ def ties_and_strata():
     X, clinical = nki()
     months = clinical.assign(time=np.ceil(clinical["time"] * 12))
     work = [(function, X, months, {}) for function in (ps.coxnet, ps.coxboost, ps.coxscreen)]
-    work += [(ps.cv_coxnet, X, months, {"folds": 5}), (ps.coxph, *simulated(100_000, 20, True), {})]
+    work += [(ps.cv_coxnet, X, months, {"folds": 5, "repeats": 1}), (ps.coxph, *simulated(100_000, 20, True), {})]
     work += [(ps.coxnet, *simulated(100_000, 100, True), {})]
     for function, X, clinical, options in work:
 
@@ -65,8 +65,80 @@ def memory():
     print(
         f"coxnet on {X.shape}: extra memory {tracemalloc.get_traced_memory()[1] / X.to_numpy().nbytes:.2f}× the matrix"
     )
+    tracemalloc.stop()
 
 
-start_up(sys.argv[1] if len(sys.argv) > 1 else sys.executable)
-ties_and_strata()
-memory()
+def gsea_memory(peer):
+    X, clinical = nki_genes()
+    with tempfile.TemporaryDirectory() as folder:
+        X.assign(event=clinical["event"]).to_csv(path := Path(folder, "genes.csv"))
+        sets = str(shared_file("genesets", "go_bp.symbols.gmt"))
+        start = f"import pandas; X = pandas.read_csv({str(path)!r}, index_col=0); event = X.pop('event');"
+        peak = ";print(next(line for line in open('/proc/self/status') if 'VmHWM' in line).split()[1])"
+        runs = {
+            sys.executable: f"import pcc_stats as ps; ps.gsea(X, event, {sets!r})",
+            peer: f"import gseapy; gseapy.gsea(X.T, {sets!r}, event.astype(str).tolist(), threads=2)",
+        }
+        ours, theirs = (
+            int(subprocess.check_output([python, "-c", start + code + peak])) / 1000 for python, code in runs.items()
+        )
+    print(f"gsea, peak of the whole process: {ours:.0f} MB; gseapy {theirs:.0f} MB; {ours / theirs:.2f} of it")
+
+
+def growth():
+    def cost(kind, options, *shape):
+        with tempfile.TemporaryDirectory() as folder:
+            (work := calls(Row("", kind, None, (), 0, options), *simulated(*shape), Path(folder))["DataFrame"])()
+            tracemalloc.start()
+            work()
+            peak = tracemalloc.get_traced_memory()[1]
+            tracemalloc.stop()
+            return np.array([best_time(work, 0.3)[0], peak])
+
+    print("\n| From 300 × 2,000 | 10× the patients: time, memory | 10× the genes: time, memory |\n|---|---|---|")
+    kinds = {"cv_coxnet": {"repeats": 1}, "read_expression": {"genes_in": "columns"}}
+    for kind in (
+        "cv_coxnet",
+        "coxboost",
+        "coxscreen",
+        "kernel_cox",
+        "svm",
+        "pcc",
+        "mrmr",
+        "gsea",
+        "harmonize",
+        "validate",
+        "read_expression",
+    ):
+        usual, *larger = (
+            cost(kind, kinds.get(kind, {}), *shape) for shape in ((300, 2000), (3000, 2000), (300, 20_000))
+        )
+        print(f"| `{kind}` |", " | ".join("{:.1f}×, {:.1f}×".format(*each / usual) for each in larger), "|", flush=True)
+    print()
+
+
+def threads():
+    X, clinical = nki()
+    y, X = ps.Surv(clinical["time"], clinical["event"]), X.copy()
+    committee = ps.pipeline(ps.top_variance(1500), ps.zscore_patients(), ps.pcc)
+    for name, learner in {
+        "the committee": committee,
+        "cv_coxnet": ps.cv_coxnet,
+        "cv_coxboost": ps.cv_coxboost,
+        "kernel_cox": ps.kernel_cox,
+    }.items():
+        one, two = (
+            best_time(lambda jobs=jobs, learner=learner: ps.cross_validate(learner, X, y, horizon=5, n_jobs=jobs), 3)[0]
+            for jobs in (1, 2)
+        )
+        print(f"cross_validate of {name}: {one:.2f} s on one thread, {two:.2f} s on two; {one / two:.2f}×", flush=True)
+
+
+def main(peer):
+    print()
+    start_up(peer)
+    ties_and_strata()
+    memory()
+    gsea_memory(peer)
+    growth()
+    threads()

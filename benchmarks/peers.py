@@ -49,6 +49,34 @@ def lifelines(task, X, time, event):
 
 
 def scikit_learn(task, X, time, event):
+    from sklearn import ensemble
+    from sklearn.preprocessing import minmax_scale
+    from sklearn.svm import SVC
+
+    machine = SVC(kernel="linear")
+    models = {
+        "svm": machine,
+        "bagging": ensemble.BaggingClassifier(machine, n_jobs=2),
+        "adaboost": ensemble.AdaBoostClassifier(machine, n_estimators=10),
+        "random_forest": ensemble.RandomForestClassifier(500, n_jobs=2),
+    }
+    if task["kind"] == "pcc":
+        return committee(task, X, event)
+    # AdaBoost scales its weights to sum to one, which C must undo to fit the same machines.
+    machine.C = len(X) if task["kind"] == "adaboost" else 1
+    return lambda: models[task["kind"]].fit(minmax_scale(X), event) and None
+
+
+def pandas(task, X, time, event):
+    import pandas as pd
+
+    def work():
+        pd.read_csv(task["folder"] / "expression.csv", index_col=0)
+
+    return work
+
+
+def committee(task, X, event):
     """The committee as one would write it today, on both cores. It skips Platt scaling, which only helps it."""
     from joblib import Parallel, delayed
     from sklearn.neighbors import kneighbors_graph
@@ -101,6 +129,8 @@ def gseapy(task, X, time, event):
         pd.DataFrame(X.T).rename(index=str, columns=str),
         json.loads((task["folder"] / "sets.json").read_text()),
     )
+    if task["kind"] == "enrich":
+        return lambda: gseapy.enrich(table.index[:200].tolist(), sets, table.index.tolist()) and None
     labels = np.where(event > 0, "poor", "good").tolist()
     return lambda: gseapy.gsea(table, sets, labels, permutation_num=1000, threads=2) and None
 
@@ -113,7 +143,8 @@ def main(peer, folder):
     warnings.simplefilter("ignore")
     task = json.loads((folder / "task.json").read_text()) | {"folder": folder}
     X, time, event = (np.fromfile(folder / name) for name in ("X", "time", "event"))
-    seconds, coef = best_time(globals()[peer.replace("-", "_")](task, X.reshape(len(time), -1), time, event))
+    work = globals()[peer.replace("-", "_")](task, X.reshape(len(time), -1), time, event)
+    seconds, coef = best_time(work, task["seconds"])
     if coef is not None:
         np.ascontiguousarray(coef, dtype=float).tofile(folder / "coef")
     print(f"\n{installed} {seconds}")

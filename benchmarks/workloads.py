@@ -64,7 +64,7 @@ def receptor_status():
     return simulated(400, 10_000)
 
 
-def simulated(patients, genes, tied=False):
-    cohort = ps.datasets.simulate(patients, genes, seed=7)
+def simulated(patients, genes, tied=False, *, dtype=float, seed=7, **options):
+    cohort = ps.datasets.simulate(patients, genes, seed=seed, **options)
     time = cohort.clinical["time"]
-    return cohort.X, cohort.clinical.assign(time=np.ceil(time * 12) if tied else time)
+    return cohort.X.astype(dtype), cohort.clinical.assign(time=np.ceil(time * 12) if tied else time)

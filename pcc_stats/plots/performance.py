@@ -7,7 +7,17 @@ import numpy as np
 import pandas as pd
 
 from pcc_stats.arrays import Floats
-from pcc_stats.plots.style import BLUE, GREY, VERMILION, axes, colour, label, legend_beside, literal, metric_name, p_text
+from pcc_stats.plots.style import (
+    BLUE,
+    GREY,
+    VERMILION,
+    axes,
+    colour,
+    label,
+    legend_beside,
+    metric_name,
+    p_text,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

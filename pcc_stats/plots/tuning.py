@@ -18,8 +18,10 @@ def _complexity_axis(ax: "Axes", name: str) -> None:
     if name == "lam":
         ax.set(xscale="log", xlabel="Penalty λ")
         ax.xaxis.set_inverted(True)
+        low, high = sorted(ax.get_xlim())
+        labelled = [f"{digit}.0" for digit in ((1, 2, 5) if high > 8 * low else range(1, 10))]
         for set_formatter in (ax.xaxis.set_major_formatter, ax.xaxis.set_minor_formatter):
-            set_formatter(lambda value, _: f"{value:g}" if f"{value:e}"[:3] in ("1.0", "2.0", "5.0") else "")
+            set_formatter(lambda value, _: f"{value:g}" if f"{value:e}"[:3] in labelled else "")
     else:
         ax.set_xlabel("Boosting step")
 

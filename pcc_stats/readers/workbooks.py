@@ -39,7 +39,10 @@ def sheet_rows(path: Path, sheet: str | None) -> list[list[str]]:
         book = CalamineWorkbook.from_filelike(data)
         if sheet is not None and sheet not in book.sheet_names:
             raise InputError(f"{path} has no sheet {sheet!r}, only {listing(map(repr, book.sheet_names), 10)}.")
-        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in ([sheet] if sheet else book.sheet_names)}
+        sheets = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False)
+            for name in ([sheet] if sheet else book.sheet_names)
+        }
         # A sheet of notes is a single row or column.
         tables = [name for name, each in sheets.items() if min(each.height, each.width) > 1] or list(sheets)[:1]
         if len(tables) > 1:

@@ -67,6 +67,8 @@ class Regression(NamedTuple):
             of_spread = effect * (z_scores[SCORE].to_numpy() ** 2 - 1) / (2 * len(own))
             alone, both = (Measure.of(0, each, self.judge.clusters).std_error for each in (own, own + of_spread))
             variance *= (both / alone) ** 2 if alone else 1
+        if variance == np.inf:  # the column separates the events
+            return Estimate(np.inf if effect > 0 else 0.0, 0.0, np.inf)
         margin = self.judge.z * np.sqrt(variance)
         with np.errstate(over="ignore"):
             return UNKNOWN if np.isnan(margin) else Estimate(*np.exp([effect, effect - margin, effect + margin]))
