@@ -100,9 +100,11 @@ _SURFACE = [
     ("rma", ("preprocessCore",), [WIDE, SINGLE], {}),
     ("harmonize", ("sva",), [WIDE, SINGLE], {}),
     ("read_expression", ("pandas",), [WIDE, TALL, SINGLE], {"genes_in": "columns"}),
-    *((kind, (), [SMALL, TALL, SINGLE], {}) for kind in ("kernel_cox", "signature", "validate", "report")),
+    *((kind, (), [SMALL, TALL, SINGLE], {}) for kind in ("signature", "validate", "report")),
+    ("kernel_cox", (), [SMALL, TIED, SINGLE], {}),
     *((kind, (), [WIDE, RARE], {}) for kind in ("fs_svm", "dagging", "stability", "stack", "cross_validate")),
-    *((kind, (), [WIDE, TALL], {}) for kind in ("predict", "save", "load", "read_clinical", "collapse_probes")),
+    *((kind, (), [WIDE, TALL], {}) for kind in ("predict", "save", "load", "collapse_probes")),
+    ("read_clinical", ("pandas",), [SMALL, TALL], {}),
     *((kind, (), [SINGLE], {}) for kind in ("centroid_signature", "linear_signature", "receptor_status", "knn_graph")),
 ]
 SURFACE = [

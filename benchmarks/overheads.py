@@ -120,6 +120,7 @@ def growth():
 def threads():
     X, clinical = nki()
     y, X = ps.Surv(clinical["time"], clinical["event"]), X.copy()
+    ps.cross_validate(ps.cv_coxboost, X, y, folds=2)  # starts the worker processes
     committee = ps.pipeline(ps.top_variance(1500), ps.zscore_patients(), ps.pcc)
     for name, learner in {
         "the committee": committee,
@@ -131,7 +132,7 @@ def threads():
             best_time(lambda jobs=jobs, learner=learner: ps.cross_validate(learner, X, y, horizon=5, n_jobs=jobs), 3)[0]
             for jobs in (1, 2)
         )
-        print(f"cross_validate of {name}: {one:.2f} s on one thread, {two:.2f} s on two; {one / two:.2f}×", flush=True)
+        print(f"cross_validate of {name}: {one:.2f} s on one core, {two:.2f} s on two; {one / two:.2f}×", flush=True)
 
 
 def main(peer):

@@ -10,7 +10,13 @@ time <- numbers("time")
 event <- numbers("event")
 x <- matrix(numbers("X"), length(time), byrow = TRUE)
 y <- Surv(time, event)
-group <- x[, 1] > 0
+group <- x[, 1] > mean(x[, 1])
+if (kind == "cox_zph") fit <- coxph(y ~ x, x = TRUE)
+score <- function(...) {
+  risks <- lapply(list(...), function(column) plogis(-x[, column]))
+  riskRegression::Score(risks, Surv(time, event) ~ 1, data.frame(time, event), times = horizon, null.model = FALSE)
+}
+arrays <- t(x)
 
 work <- switch(kind,
   coxnet = function() as.matrix(glmnet::glmnet(x, y, family = "cox", alpha = l1_ratio, lambda = lam)$beta),
@@ -24,14 +30,27 @@ work <- switch(kind,
   coxph = function() coxph(y ~ x),
   survfit = function() survfit(y ~ group),
   survdiff = function() survdiff(y ~ group),
-  concordance = function() concordance(y ~ x[, 1], reverse = TRUE)
+  concordance = function() concordance(y ~ x[, 1], reverse = TRUE),
+  cox_zph = function() cox.zph(fit),
+  evaluate = function() list(score(1), concordance(y ~ x[, 1]), coxph(y ~ group), coxph(y ~ x[, 1]), survdiff(y ~ group)),
+  compare = function() for (column in c(1, ncol(x))) {
+    list(concordance(y ~ x[, column]), coxph(y ~ group), coxph(y ~ x[, column]), survdiff(y ~ group))
+    if (column > 1) score(1, column)
+  },
+  quantile_normalize = function() normalize.quantiles(arrays),
+  rma = function() {
+    subColSummarizeMedianpolishLog(normalize.quantiles(rma.background.correct(arrays)), (seq_len(ncol(x)) - 1) %/% 10)
+  },
+  harmonize = function() suppressMessages(sva::ComBat(arrays, 1 + (seq_along(time) > length(time) / 2), ref.batch = 1))
 )
 control <- coxph.control()
 if (exists("folds")) held_out <- split(seq_along(time), folds)
 set.seed(1)
 times <- c()
-while (sum(times) < 4 || (length(times) < 3 && tail(times, 1) < 4)) {
-  times <- c(times, system.time(answer <- suppressWarnings(work()))[["elapsed"]])
+while (sum(times) < seconds || (length(times) < 3 && tail(times, 1) < seconds)) {
+  start <- Sys.time()
+  answer <- suppressWarnings(work())
+  times <- c(times, as.numeric(Sys.time() - start, units = "secs"))
 }
 if (kind == "coxnet") writeBin(as.vector(answer), path("coef"))
 cat("\n", as.character(packageVersion(peer)), min(times), "\n")

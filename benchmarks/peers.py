@@ -71,7 +71,7 @@ def pandas(task, X, time, event):
     import pandas as pd
 
     def work():
-        pd.read_csv(task["folder"] / "expression.csv", index_col=0)
+        pd.read_csv(task["folder"] / f"{task['kind'].removeprefix('read_')}.csv", index_col=0)
 
     return work
 

@@ -129,9 +129,9 @@ def target_line(row, arguments, folder):
 def surface_line(row, arguments, folder):
     X, clinical = row.data()
     interfaces = calls(row, X, clinical, folder)
+    for name in interfaces.keys() - {"command"}:
+        interfaces[name]()  # which compiles, and builds what the work needs
     tracemalloc.start()
-    interfaces["DataFrame"]()  # which compiles, and builds what the work needs
-    tracemalloc.clear_traces()
     fit, peak = interfaces["DataFrame"](), tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     ours = {name: best_time(work, 0.3)[0] for name, work in interfaces.items()}
@@ -139,7 +139,11 @@ def surface_line(row, arguments, folder):
     timed = sorted((found, peer, version) for peer, version, found in time_peers(row, arguments, folder, 25))
     seconds, peer, version = timed[0] if timed else (np.inf, "", "")
     theirs = f"{peer} {figure(1000 * seconds) if seconds < np.inf else version}".strip()
-    ratio = f"{figure(seconds / max(ours.values()))}×" if seconds < np.inf else ""
+    ratio = (
+        f"{figure(seconds / max(each for name, each in ours.items() if name != 'command'))}×"
+        if seconds < np.inf
+        else ""
+    )
     others = ", ".join(f"{name} {figure(1000 * each)}" for name, each in list(ours.items())[1:])
     return f"`{row.kind}`", row.name, figure(1000 * ours["DataFrame"]), others, theirs, ratio, figure(peak / 1e6)
 

@@ -21,3 +21,7 @@ def read_only(array: np.ndarray) -> np.ndarray:
 def inverse_or_zero(spread: Floats) -> Floats:
     """The factors that scale by a spread, and leave nothing of a constant."""
     return np.divide(1, spread, out=np.zeros(spread.shape), where=spread > 0)
+
+
+def is_whole(values: Floats) -> Flags:
+    return values == np.floor(values)

@@ -1,6 +1,7 @@
 """Threads and progress."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
@@ -48,10 +49,10 @@ def _usable_cores() -> int:
     return int(cpu_count())
 
 
-def thread_count(n_jobs: int | None) -> int:
-    """How many threads a call may use. Inside a parallel task that is one."""
-    wanted = _usable_cores() if n_jobs in (None, -1) else options.count(n_jobs, "n_jobs")
-    return wanted if _job.get() is None else 1
+def thread_count(n_jobs: int | None, pieces: int = sys.maxsize) -> int:
+    """How many threads a call may use on so many `pieces` of work. Inside a parallel task that is one."""
+    wanted = None if n_jobs in (None, -1) else options.count(n_jobs, "n_jobs")
+    return 1 if pieces < 2 or _job.get() is not None else min(wanted or _usable_cores(), pieces)
 
 
 @cache
@@ -148,7 +149,7 @@ def map_threads(
             pending.clear()  # after an error or Ctrl-C, the other threads start nothing new
 
     with single_threaded_blas, progress(label, len(items)) as advance:
-        extra_threads = min(thread_count(n_jobs), len(items)) - 1
+        extra_threads = thread_count(n_jobs, len(items)) - 1
         helpers = [_helpers().submit(copy_context().run, work) for _ in range(extra_threads)]
         work()
         for helper in helpers:
@@ -157,14 +158,14 @@ def map_threads(
 
 
 def map_resamples(
-    function: Callable[[Item], Answer], items: Sequence[Item], n_jobs: int | None, label: str
+    function: Callable[[Item], Answer], items: Sequence[Item], n_jobs: int | None, label: str, prefer: str = "threads"
 ) -> list[Answer]:
-    """Run whole refits through joblib: in threads, unless the user has chosen another back end."""
+    """Run whole refits through joblib: in threads or processes, unless the user has chosen another back end."""
     from joblib import Parallel, delayed
 
     if _job.get() is not None:  # a cluster's back end would otherwise spread nested work again
         return map_threads(function, items, n_jobs)
-    pool = Parallel(n_jobs=thread_count(n_jobs), prefer="threads", return_as="generator")
+    pool = Parallel(n_jobs=thread_count(n_jobs, len(items)), prefer=prefer, return_as="generator")
     job, answers = _Job(function, None), []
     try:
         with single_threaded_blas, progress(label, len(items)) as advance:

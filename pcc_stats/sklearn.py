@@ -15,7 +15,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, validate_data
 
 import pcc_stats as ps
 from pcc_stats.arrays import Flags, Floats
@@ -45,7 +45,15 @@ class _Adapter(BaseEstimator):
     def _read(self, X: Any, y: Any) -> tuple[Floats, Any]:
         """By default, the outcome is survival."""
         y = _survival(y)
-        return validate_data(self, X, dtype=np.float64, ensure_min_samples=2, ensure_min_features=self._fewest_genes), y
+        return self._checked(X, ensure_min_samples=2, ensure_min_features=self._fewest_genes), y
+
+    def _checked(self, X: Any, reset: bool = True, **least: int) -> Floats:
+        # scikit-learn would look at a table's columns one by one, which takes longer than most fits.
+        plain = X.to_numpy() if isinstance(X, pd.DataFrame) else X
+        values = check_array(plain, dtype=np.float64, estimator=self, input_name="X", **least)
+        named = X if hasattr(X, "columns") else values
+        validate_data(self, named, "no_validation", reset=reset, skip_check_array=True)
+        return values
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = self._read(X, y)
@@ -62,7 +70,7 @@ class _Adapter(BaseEstimator):
 
     def _predict(self, X: Any, type: str, **options: Any) -> Floats:
         check_is_fitted(self)
-        table = pd.DataFrame(validate_data(self, X, dtype=np.float64, reset=False), columns=self._names, copy=False)
+        table = pd.DataFrame(self._checked(X, reset=False), columns=self._names, copy=False)
         return np.array(self.result_.predict(table, type, check_scale=self.check_scale, **options))
 
     def __sklearn_tags__(self) -> Any:
@@ -73,7 +81,8 @@ class _Adapter(BaseEstimator):
 
 class _OfLabels(_Adapter):
     def _read(self, X: Any, y: Any) -> tuple[Floats, Any]:
-        X, y = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
+        y, X = validate_data(self, y=y), self._checked(X, ensure_min_samples=2)
+        check_consistent_length(X, y)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         if len(self.classes_) != 2:

@@ -5,6 +5,7 @@ import sys
 import threading
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import joblib
 import numpy as np
@@ -14,6 +15,7 @@ from threadpoolctl import threadpool_info
 
 import pcc_stats as ps
 from pcc_stats import parallel
+from pcc_stats.validation.refitting import _workers_for
 
 
 def test_nested_calls_stay_on_their_thread():
@@ -43,9 +45,9 @@ def test_slow_work_shows_progress(monkeypatch, capsys):
 
 
 def test_callers_in_threads_agree_and_leave_blas_as_it_was(train):
-    expected, before = ps.cv_coxnet(train.X, train.y).cvm, threadpool_info()
+    expected, before = ps.cv_coxnet(train.X, train.y, repeats=1).cvm, threadpool_info()
     with ThreadPoolExecutor(4) as pool:
-        for fit in pool.map(lambda _: ps.cv_coxnet(train.X, train.y), range(4)):
+        for fit in pool.map(lambda _: ps.cv_coxnet(train.X, train.y, repeats=1), range(4)):
             np.testing.assert_array_equal(fit.cvm, expected)
     assert threadpool_info() == before
 
@@ -68,6 +70,14 @@ def test_resampling_in_processes(train):
         np.testing.assert_array_equal(
             ps.cross_validate(ps.svm, train.X, train.y, horizon=5, folds=2, n_jobs=2).scores, expected
         )
+
+
+def test_repeated_tuning_goes_to_processes_unless_the_user_s_code_would_go_too(train):
+    tuned = partial(ps.cv_coxboost, steps=10, folds=3)
+    assert _workers_for(partial(ps.signature, ps.pipeline(ps.impute(), tuned)), train.X) == "processes"
+    assert _workers_for(ps.pipeline(lambda X, y: ps.impute()(X), tuned), train.X) == "threads"
+    one, many = (ps.cross_validate(tuned, train.X, train.y, folds=3, n_jobs=jobs).scores for jobs in (1, 2))
+    pd.testing.assert_series_equal(one, many, check_exact=True)
 
 
 def test_ctrl_c_stops_the_running_refits_too():

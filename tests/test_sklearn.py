@@ -73,6 +73,13 @@ def test_a_grid_search_over_a_pipeline_with_scikit_survival_s_outcome(train, new
     assert_close(search.score(new.X, new.y.to_records()), ps.concordance(own.predict(new.X), new.y).estimate, 1e-4)
 
 
+def test_a_cox_estimator_gives_the_library_s_survival(train, new):
+    fit = adapters.CoxBoost().fit(train.X, train.y)
+    assert_close(
+        fit.predict_survival(new.X, [2, 5]), ps.coxboost(train.X, train.y).predict(new.X, "survival", times=[2, 5])
+    )
+
+
 def test_classifiers_follow_scikit_learn_s_order_of_classes(train, new):
     labels = np.where(train.y.time < 4, "high", "low")
     fit = adapters.PCCClassifier().fit(train.X, labels)

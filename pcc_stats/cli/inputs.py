@@ -16,7 +16,7 @@ from pcc_stats.data.pipeline import PipelineFit
 from pcc_stats.errors import InputError, listing
 from pcc_stats.inputs.genes import gene_keys
 from pcc_stats.models import Learner, Model, layers
-from pcc_stats.readers.layout import find_column
+from pcc_stats.readers.names import find_column
 
 _READING = ("genes_in", "id", "decimal", "sheet", "encoding", "missing")
 

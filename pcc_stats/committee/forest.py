@@ -13,6 +13,7 @@ from pcc_stats.parallel import chunks, map_threads, thread_count
 from pcc_stats.results import one_row, record
 
 _PATIENTS_PER_TASK = 2000
+_WORTH_THREADS = 20_000  # values; smaller trees grow so fast that threads only wait for the interpreter
 
 
 class Trees(NamedTuple):
@@ -86,7 +87,10 @@ def random_forest(
     spread = np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1)
     by_id = patients.ranks.argsort()
     model = RandomForestClassifier(
-        options.count(size, "size"), random_state=options.count(seed, "seed", 0), n_jobs=thread_count(n_jobs), **forest
+        options.count(size, "size"),
+        random_state=options.count(seed, "seed", 0),
+        n_jobs=thread_count(n_jobs if values.size > _WORTH_THREADS else 1),
+        **forest,
     )
     model.fit((values[by_id] - centre) / spread, common["labels"].sign[by_id] > 0)
     return RandomForest(

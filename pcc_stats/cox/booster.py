@@ -10,7 +10,7 @@ from pcc_stats.arrays import Floats, Ints
 from pcc_stats.cox.study import Sample, Study, gene_positions, per_gene
 from pcc_stats.cox.unpenalised import covariate_fit
 from pcc_stats.errors import InputError
-from pcc_stats.inputs import Matrix, as_matrix, options
+from pcc_stats.inputs import Matrix, options
 from pcc_stats.kernels import boosting
 from pcc_stats.kernels.risk_sets import blank_likelihood, log_likelihood
 from pcc_stats.kernels.screening import blank_screen
@@ -44,8 +44,8 @@ def read_boosting(
     ties: str,
     **outcome: Any,
 ) -> tuple[Matrix, Timeline, Settings]:
-    matrix = as_matrix(X, y=y, **outcome)
-    timeline = _with_competing_risks(Timeline.read(matrix.patients, y, ties=ties, **outcome))
+    matrix, timeline = Timeline.with_matrix(X, y, ties, **outcome)
+    timeline = _with_competing_risks(timeline)
     default = PENALTY_PER_EVENT * timeline.weight[timeline.y.event].sum()
     settings = Settings(
         per_gene(matrix.genes, penalty, "penalty", default),

@@ -12,7 +12,7 @@ from pcc_stats.arrays import Floats, Ints
 from pcc_stats.cox.path import LEAST_L1_RATIO, Path, Settings
 from pcc_stats.cox.study import Study, constant_note
 from pcc_stats.errors import InputError, warn_convergence
-from pcc_stats.inputs import Matrix, Training, as_matrix, options
+from pcc_stats.inputs import Matrix, Training, options
 from pcc_stats.parallel import progress, single_threaded_blas
 from pcc_stats.results import one_row, record
 from pcc_stats.survival import likelihood
@@ -218,8 +218,7 @@ def coxnet(
     >>> len(path.at(path.lam[-1]).genes) <= 5
     True
     """
-    matrix = as_matrix(X, y=y, weights=weights, offset=offset, strata=strata)
-    timeline = Timeline.read(matrix.patients, y, strata=strata, weights=weights, offset=offset, ties=ties)
+    matrix, timeline = Timeline.with_matrix(X, y, ties, strata=strata, weights=weights, offset=offset)
     settings = Settings.read(
         matrix.genes,
         len(matrix.patients),

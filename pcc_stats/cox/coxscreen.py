@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pcc_stats import plots
-from pcc_stats.arrays import Flags, Floats, Ints
+from pcc_stats.arrays import Flags, Floats, Ints, is_whole
 from pcc_stats.cox.study import Study, gene_positions
 from pcc_stats.cox.unpenalised import covariate_fit
 from pcc_stats.data.steps import Selection
@@ -141,10 +141,9 @@ def coxscreen(
     """
     top, test = options.count(top, "top"), options.choice(test, "test", ["wald", "lr"])
     fdr, conf_level = None if fdr is None else options.number(fdr, "fdr", 0, 1, "(]"), options.level(conf_level)
-    matrix = as_matrix(X, y=y, strata=strata, weights=weights, offset=offset)
-    timeline = Timeline.read(matrix.patients, y, strata=strata, weights=weights, offset=offset, ties=ties)
+    matrix, timeline = Timeline.with_matrix(X, y, ties, strata=strata, weights=weights, offset=offset)
     matrix.patients.require(
-        timeline.weight == np.floor(timeline.weight),
+        is_whole(timeline.weight),
         "weights is not a whole number",
         "Sampling weights need the robust variance of coxph.",
     )

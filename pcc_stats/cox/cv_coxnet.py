@@ -14,7 +14,7 @@ from pcc_stats.cox.path import Path, Settings
 from pcc_stats.cox.study import Sample, Study
 from pcc_stats.cox.tuning import Splits, TunedCox, keyword_options
 from pcc_stats.errors import InputError
-from pcc_stats.inputs import Groups, as_matrix, options
+from pcc_stats.inputs import Groups, options
 from pcc_stats.kernels.risk_sets import blank_likelihood, log_likelihood
 from pcc_stats.parallel import map_threads, progress, single_threaded_blas
 from pcc_stats.results import one_row, record
@@ -231,8 +231,7 @@ def cv_coxnet(
     ratios = options.non_negative_numbers(l1_ratio, "l1_ratio")
     model = keyword_options(coxnet, model | {"unpenalized": unpenalized})
     outcome = {name: model.pop(name) for name in ("weights", "offset", "strata")}
-    matrix = as_matrix(X, y=y, **outcome, groups=groups)
-    timeline = Timeline.read(matrix.patients, y, ties=model.pop("ties"), **outcome)
+    matrix, timeline = Timeline.with_matrix(X, y, model.pop("ties"), **outcome, groups=groups)
     settings = [
         Settings.read(matrix.genes, len(matrix.patients), l1_ratio=float(ratio), lam=lam, **model) for ratio in ratios
     ]

@@ -1,18 +1,19 @@
 """A Cox model in which similar tumours have similar hazards."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import cholesky, solve_triangular
+from scipy.linalg import solve_triangular
+from scipy.linalg.lapack import dpstrf
 
 from pcc_stats.arrays import Floats, Ints, inverse_or_zero
 from pcc_stats.cox.coxnet import coxnet
 from pcc_stats.cox.study import gene_positions
 from pcc_stats.data.steps import moments
 from pcc_stats.errors import InputError
-from pcc_stats.inputs import Patients, Training, as_matrix, options
+from pcc_stats.inputs import Patients, Training, options
 from pcc_stats.models import strongest_first
 from pcc_stats.parallel import chunks, map_threads, single_threaded_blas
 from pcc_stats.results import one_row, record
@@ -20,7 +21,7 @@ from pcc_stats.survival.prediction import HazardModel
 from pcc_stats.survival.timeline import Timeline
 
 _MOST_LANDMARKS = 1000
-_JITTER = 1e-6  # keeps the kernel matrix invertible when two patients are the same
+_NEGLIGIBLE = 1e-4  # of a similarity: a patient whom the other landmarks describe this closely is not needed as one
 _PATIENTS_PER_TASK = 500
 
 
@@ -37,11 +38,18 @@ class Similarity:
         z = (values - self.centre) * self.factor
         return z * inverse_or_zero(np.linalg.norm(z, axis=1, keepdims=True))
 
-    def of(self, values: Floats, n_jobs: int | None = None) -> Floats:
-        def block(rows: slice) -> Floats:
-            return np.exp(self.sharpness * (self.directions(values[rows]) @ self.landmarks.T - 1))
+    def between(self, directions: Floats) -> Floats:
+        return np.exp(self.sharpness * (directions @ self.landmarks.T - 1))
 
-        return np.concatenate(map_threads(block, chunks(len(values), _PATIENTS_PER_TASK), n_jobs, "kernel_cox"))
+    def times(self, values: Floats, factors: Floats, n_jobs: int | None = None) -> Floats:
+        """The similarities of some patients times `factors`, without ever holding them all."""
+        product = np.empty((len(values), *factors.shape[1:]))
+
+        def fill(rows: slice) -> None:
+            product[rows] = self.between(self.directions(values[rows])) @ factors
+
+        map_threads(fill, chunks(len(values), _PATIENTS_PER_TASK), n_jobs, "kernel_cox")
+        return product
 
 
 @record
@@ -67,7 +75,7 @@ class KernelCox(HazardModel):
     def _score(self, X: Any, check_scale: bool) -> tuple[Patients, Floats]:
         matrix = self.training.read(X, check_scale=check_scale)
         genes = matrix.values[:, self._genes] if len(self._covariates) else matrix.values
-        return matrix.patients, self._similarity.of(genes) @ self._weights + matrix.values[
+        return matrix.patients, self._similarity.times(genes, self._weights) + matrix.values[
             :, self._covariates
         ] @ self._coef
 
@@ -123,8 +131,7 @@ def kernel_cox(
     True
     """
     penalty, sharpness = options.positive(penalty, "penalty"), options.number(sharpness, "sharpness", 0, 50, "(]")
-    matrix = as_matrix(X, y=y, strata=strata, weights=weights)
-    timeline = Timeline.read(matrix.patients, y, strata=strata, weights=weights, offset=None, ties=ties)
+    matrix, timeline = Timeline.with_matrix(X, y, ties, strata=strata, weights=weights)
     covariates = gene_positions(matrix.genes, unpenalized, "unpenalized")
     genes = np.setdiff1d(np.arange(len(matrix.genes)), covariates)
     values, linear = matrix.values[:, genes] if len(covariates) else matrix.values, matrix.values[:, covariates]
@@ -135,19 +142,21 @@ def kernel_cox(
         np.sort(options.generator(seed).permutation(len(values))[:_MOST_LANDMARKS])
     ]
     scaled = Similarity(centre, inverse_or_zero(np.sqrt(variance)), np.empty(0), sharpness)
-    similarity = Similarity(centre, scaled.factor, scaled.directions(values[chosen]), sharpness)
     with single_threaded_blas:
         # In these features the kernel's norm is the plain one, so the fit is a ridge.
-        kernel = similarity.of(values, n_jobs)
-        root = cholesky(kernel[chosen] + _JITTER * np.eye(len(chosen)), lower=True)
-        features = np.column_stack([solve_triangular(root, kernel.T, lower=True).T, linear])
+        candidates = scaled.directions(values[chosen])
+        root, pivots, rank, _ = dpstrf(replace(scaled, landmarks=candidates).between(candidates), _NEGLIGIBLE)
+        similarity = replace(scaled, landmarks=candidates[pivots[:rank] - 1])
+        whitening = solve_triangular(root[:rank, :rank], np.eye(rank))
+        features = similarity.times(values, whitening, n_jobs)
+        features = np.column_stack([features, linear]) if len(covariates) else features
         outcome = timeline.y.unlabelled()
         ridge = coxnet(
             features,
             outcome if horizon is None else outcome.censor(horizon),
             l1_ratio=0,
-            lam=penalty / timeline.weight.sum() * len(chosen) / features.shape[1],  # coxnet rescales its factors
-            unpenalized=range(len(chosen), features.shape[1]),
+            lam=penalty / timeline.weight.sum() * rank / features.shape[1],  # coxnet rescales its factors
+            unpenalized=range(rank, features.shape[1]),
             strata=timeline.strata.codes,
             weights=timeline.weight,
             ties=ties,
@@ -155,7 +164,6 @@ def kernel_cox(
             n_jobs=n_jobs,
         )
         coef = ridge.coef.to_numpy()
-        per_landmark = solve_triangular(root, coef[: len(chosen)], lower=True, trans="T")
         return KernelCox(
             training=Training.of(matrix),
             timeline=timeline,
@@ -163,9 +171,9 @@ def kernel_cox(
             penalty=penalty,
             converged=ridge.converged,
             _similarity=similarity,
-            _weights=per_landmark,
+            _weights=whitening @ coef[:rank],
             _genes=genes,
             _covariates=covariates,
-            _coef=coef[len(chosen) :],
+            _coef=coef[rank:],
             _scores=features @ coef,
         )

@@ -1,7 +1,6 @@
 """Scoring patients by a published signature, from a table of its genes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,11 +8,9 @@ import pandas as pd
 
 from pcc_stats import plots
 from pcc_stats.arrays import Floats
-from pcc_stats.data.cohort import Cohort
+from pcc_stats.enrichment.matching import Match
 from pcc_stats.errors import InputError, listing
-from pcc_stats.inputs import Matrix, Patients, options
-from pcc_stats.inputs.genes import gene_keys, other_kind_of_id
-from pcc_stats.inputs.matrix import as_table, read_columns
+from pcc_stats.inputs import Patients, options
 from pcc_stats.results import Result, one_row, record
 
 if TYPE_CHECKING:
@@ -23,73 +20,6 @@ _FEWEST_PAIRS = 4
 _FEWEST_TO_SCALE = 10
 
 
-@dataclass(frozen=True, eq=False)
-class _Match:
-    """The rows of a signature's table that were found in the data, and their expression."""
-
-    table: pd.DataFrame  # the values, for every row
-    column: pd.Series  # per row, the name of its column of X; missing if it has none
-    by: str
-    matrix: Matrix
-
-    @classmethod
-    def of(cls, X: Any, table: Any, columns: Any, min_coverage: float, allow_missing: bool) -> "_Match":
-        values, row_ids = _read_table(table, columns)
-        expression = as_table(X.X if isinstance(X, Cohort) else X)
-        if not isinstance(expression, pd.DataFrame):
-            raise InputError("A signature's genes are found by name, so X must be a DataFrame or a Cohort.")
-        column_ids = {"column name": gene_keys(expression.columns)}
-        if isinstance(X, Cohort):
-            features = X.features.reindex(expression.columns)
-            column_ids |= {name: gene_keys(features[name]) for name in ("entrez", "symbol") if name in features}
-        matches = [(ours, theirs) for ours in column_ids for theirs in row_ids]
-        ours, theirs = max(matches, key=lambda pair: row_ids[pair[1]].dropna().isin(column_ids[pair[0]]).sum())
-        wanted, candidates = row_ids[theirs], np.flatnonzero(column_ids[ours].isin(row_ids[theirs].dropna()))
-        # Of several probes for a gene, the one that varies most.
-        spread = read_columns(expression, candidates, allow_missing=True).to_frame().var().fillna(0).to_numpy()
-        candidates = candidates[np.argsort(-spread, kind="stable")][: np.count_nonzero(spread)]
-        best = pd.Series(candidates, column_ids[ours][candidates])
-        place = best[~best.index.duplicated()].reindex(wanted).to_numpy()
-        found = ~np.isnan(place.astype(np.float64))
-        if found.mean() < max(options.number(min_coverage, "min_coverage", 0, 1), 1e-9):
-            if found.mean() < 0.1:
-                problem = other_kind_of_id(found.sum(), {"X": column_ids[ours], "the signature": wanted})
-                raise InputError(f"{problem} Pass the whole Cohort, whose features map its probes to genes.")
-            raise InputError(
-                f"X has only {found.sum()} of the signature's {len(found)} genes, lacking "
-                f"{listing(values.index[~found])}. A score from so few is another signature; lower min_coverage to "
-                "compute it all the same."
-            )
-        matrix = read_columns(expression, place[found].astype(np.int64), allow_missing=allow_missing)
-        column = pd.Series(None, values.index, dtype=object)
-        column.iloc[found] = matrix.genes.to_numpy(object)
-        return cls(values, column, f"{ours} = {theirs}", matrix)
-
-    @property
-    def found(self) -> np.ndarray:
-        return self.column.notna().to_numpy()
-
-
-def _read_table(table: Any, columns: Any) -> tuple[pd.DataFrame, dict[str, pd.Index]]:
-    """The signature's numbers, and each column that might name its genes."""
-    table = pd.Series(table).to_frame("weight") if isinstance(table, Mapping | pd.Series) else table
-    if not isinstance(table, pd.DataFrame) or table.empty:
-        raise InputError("The signature must be a Series or a DataFrame with a row per gene.")
-    numeric = table.select_dtypes("number").columns.tolist()
-    if columns is None and (len(numeric) < table.shape[1] or isinstance(table.index, pd.RangeIndex)):
-        raise InputError(f"Say which columns of the table hold the signature's values; the numeric ones are {numeric}.")
-    columns = numeric if columns is None else [columns] if np.ndim(columns) == 0 else list(columns)
-    if unknown := [name for name in columns if name not in numeric]:
-        raise InputError(f"The table has no numeric column {listing(unknown)}; it has {listing(numeric, 10)}.")
-    ids = {} if isinstance(table.index, pd.RangeIndex) else {str(table.index.name or "index"): gene_keys(table.index)}
-    # A column with few distinct values is a category, and might match Entrez ids by accident.
-    others = [name for name in table if name not in columns and table[name].nunique() > table[name].count() / 2]
-    ids |= {str(name): gene_keys(table[name]) for name in others}
-    if not ids:
-        raise InputError("The table has no gene ids: put them in its index, or in a column.")
-    return table[columns].astype(np.float64).set_axis(next(iter(ids.values()))), ids
-
-
 @record
 class PublishedScores(Result):
     """`scores` are higher for higher risk. `coverage` says which of the signature's genes were measured."""
@@ -97,7 +27,7 @@ class PublishedScores(Result):
     title = "Scores from a published signature"
 
     cutoff: float | None
-    _match: _Match
+    _match: Match
     _table: pd.DataFrame  # per patient: score and class, then any correlations
     _remarks: tuple[str, ...] = ()
 
@@ -180,7 +110,7 @@ def centroid_signature(
     """
     ranks = options.choice(method, "method", ["spearman", "pearson"]) == "spearman"
     sign = -1 if options.choice(template, "template", ["good", "poor"]) == "good" else 1
-    match = _Match.of(X, table, columns, min_coverage, allow_missing=True)
+    match = Match.of(X, table, columns, min_coverage, allow_missing=True)
     centroids = match.table[match.found]
     values = _scaled(pd.DataFrame(match.matrix.values), scaling, several=centroids.shape[1] > 1)
     patients, found = match.matrix.patients, {}
@@ -249,7 +179,7 @@ def linear_signature(
     >>> linear_signature(pd.DataFrame({"a": [1, 2], "b": [0, 4]}), {"a": 2, "b": -1}).scores.tolist()
     [2.0, 0.0]
     """
-    match = _Match.of(X, table, column, min_coverage, allow_missing=False)
+    match = Match.of(X, table, column, min_coverage, allow_missing=False)
     if match.table.shape[1] != 1 or match.table.isna().any(axis=None):
         raise InputError(
             f"A linear signature has one weight per gene, with no gap; the columns are {listing(match.table)}."

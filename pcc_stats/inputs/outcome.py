@@ -53,7 +53,7 @@ class Surv:
         try:
             if times.dtype.kind == "b":
                 raise InputError("time holds booleans, so time and event look swapped. Call Surv(time, event).")
-            follow_up = patients.numbers(times.array, "time")
+            follow_up = patients.finite(times, "time")
             happened, competed = decode_status(status, cause, competing)
         except InputError as error:
             raise _swapped(times, status, patients) or error from None

@@ -135,7 +135,11 @@ class Patients:
         rows = self.rows(value, name)
         if getattr(value, "ndim", 1) != 1 or (isinstance(value, list) and isinstance(value[0], list)):
             raise InputError(f"{name} must hold one value per patient, but it has more than one dimension.")
-        column = pd.Series(value.array if isinstance(value, pd.Series) else value, copy=False)
+        if isinstance(value, pd.Series):
+            value = (
+                value.to_numpy() if isinstance(value.dtype, np.dtype) and value.dtype.kind in "biuf" else value.array
+            )
+        column = pd.Series(value, copy=False)
         return column if rows is None else column.take(rows).reset_index(drop=True)
 
     def table(self, value: Any, name: str) -> pd.DataFrame:
@@ -145,12 +149,19 @@ class Patients:
 
     def complete(self, value: Any, name: str) -> pd.Series:
         column = self.column(value, name)
-        self.require(column.notna().to_numpy(), f"{name} is missing", "Fill it in or leave them out.")
+        self._require_known(column, name)
         return column
+
+    def _require_known(self, column: pd.Series, name: str) -> None:
+        self.require(~pd.isna(column.array), f"{name} is missing", "Fill it in or leave them out.")
 
     def numbers(self, value: Any, name: str) -> Floats:
         """A finite number per patient, in an array of our own."""
-        column = self.complete(value, name)
+        return self.finite(self.column(value, name), name)
+
+    def finite(self, column: pd.Series, name: str) -> Floats:
+        """As `numbers`, for a column that is in order already."""
+        self._require_known(column, name)
         if column.dtype.kind in "mM":
             raise InputError(f"{name} holds dates or durations. Convert it to a number, such as years.")
         if column.dtype.kind not in "biuf":

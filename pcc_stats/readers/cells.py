@@ -15,6 +15,8 @@ from pcc_stats.inputs.status import MISSING_WORDS
 _MISSING_NUMBERS = [*MISSING_WORDS, "-", "--", "–", "—", "none", "nd", "n.d.", "-nan", "#div/0!", "#value!", "#num!"]
 _COMMONLY_MISSING = pa.array(["", "NA", "NaN", "nan", "null", "NULL"])
 _NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?)$"
+_MOST_CATEGORIES = 100
+_ENOUGH_EVIDENCE = 20_000  # cells
 _OTHER = {".": ",", ",": "."}
 _GROUPING = {mark: rf"[{other} '\x{{a0}}\x{{202f}}]" for mark, other in _OTHER.items()}
 _GROUPED = {mark: rf"^[-+]?[1-9]\d{{0,2}}({_GROUPING[mark]}\d{{3}})+([{mark}]\d*)?$" for mark in _OTHER}
@@ -25,7 +27,7 @@ def text_array(cells: Any) -> pa.Array:
     return pa.array(cells if len(cells) else [], pa.large_string())
 
 
-def _matches(cells: pa.Array, pattern: str) -> Flags:
+def matches(cells: pa.Array, pattern: str) -> Flags:
     return pc.match_substring_regex(cells, pattern).to_numpy(zero_copy_only=False)
 
 
@@ -34,7 +36,7 @@ def _among(cells: pa.Array, words: Any) -> Flags:
 
 
 def _bare(cells: pa.Array) -> pa.Array:
-    if (full_width := _matches(cells, "[０-９]")).any():
+    if (full_width := matches(cells, "[０-９]")).any():
         cells = pc.if_else(full_width, pc.utf8_normalize(cells, "NFKC"), cells)
     return pc.replace_substring(pc.utf8_trim_whitespace(pc.utf8_trim(pc.utf8_trim_whitespace(cells), '"')), "−", "-")
 
@@ -42,21 +44,20 @@ def _bare(cells: pa.Array) -> pa.Array:
 def look_numeric(cells: pa.Array) -> tuple[Flags, Flags]:
     """Which cells are numbers in some notation, and which are missing."""
     cells = _bare(cells)
-    return _matches(cells, r"(?i)^[-+]?([.,]?\d[\d.,' \x{a0}\x{202f}]*(e[-+]?\d+)?|inf)$"), _among(
+    return matches(cells, r"(?i)^[-+]?([.,]?\d[\d.,' \x{a0}\x{202f}]*(e[-+]?\d+)?|inf)$"), _among(
         cells, _MISSING_NUMBERS
     )
 
 
 def decimal_mark(cells: pa.Array, separator: str, path: object) -> str | None:
     """The mark that most cells show beyond doubt; None if they are all whole numbers."""
-    cells = _bare(cells)
-    doubtful = {mark: _matches(cells, rf"^[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$") for mark in _OTHER}
+    marked = cells.filter(pc.or_(pc.match_substring(cells, "."), pc.match_substring(cells, ",")))
+    cells = _bare(marked[:_ENOUGH_EVIDENCE])
+    doubtful = {mark: matches(cells, rf"^[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$") for mark in _OTHER}
     evidence = {}
     for mark, other in _OTHER.items():
-        shown = _matches(cells, rf"^[-+]?(\d*|\d{{1,3}}({_GROUPING[mark]}\d{{3}})+)[{mark}]\d+([eE][-+]?\d+)?$")
-        evidence[mark] = (shown & ~doubtful[mark]).sum() + _matches(
-            cells, rf"^\d{{1,3}}([{other}]\d{{3}}){{2,}}$"
-        ).sum()
+        shown = matches(cells, rf"^[-+]?(\d*|\d{{1,3}}({_GROUPING[mark]}\d{{3}})+)[{mark}]\d+([eE][-+]?\d+)?$")
+        evidence[mark] = (shown & ~doubtful[mark]).sum() + matches(cells, rf"^\d{{1,3}}([{other}]\d{{3}}){{2,}}$").sum()
     if any(evidence.values()):
         return max(evidence, key=evidence.__getitem__)
     # Only the locales that separate by semicolons group thousands with a point.
@@ -86,15 +87,17 @@ def numbers(cells: pa.Array, mark: str | None) -> tuple[Floats, Flags]:
     """The values, with NaN for a gap, and which cells are neither numbers nor gaps."""
     cells, mark = _bare(cells), mark or "."
     ungrouped = pc.replace_substring_regex(cells, _GROUPING[mark], "")
-    written = pc.if_else(_matches(cells, _GROUPED[mark]), ungrouped, cells)
+    written = pc.if_else(matches(cells, _GROUPED[mark]), ungrouped, cells)
     pointed = pc.replace_substring(written, ",", ".")
-    valid = _matches(pointed, _NUMBER) & ~_matches(written, f"[{_OTHER[mark]}]")
+    valid = matches(pointed, _NUMBER) & ~matches(written, f"[{_OTHER[mark]}]")
     values = pc.cast(pc.if_else(valid, pointed, None), pa.float64()).to_numpy(zero_copy_only=False)
     return values, ~valid & ~_among(cells, _MISSING_NUMBERS)
 
 
 def _one_spelling(column: pd.Series) -> pd.Series:
     """Positive and POSITIVE as the commoner of them, lest they become two categories. Genotypes such as Aa stay."""
+    if column.nunique() > _MOST_CATEGORIES:
+        return column
     usual: dict[str, str] = {}
     spellings = {
         word: usual.setdefault(word if len(word) > 1 == len(set(word.casefold())) else word.casefold(), word)
@@ -109,11 +112,13 @@ def typed(table: pd.DataFrame, mark: str | None, missing: Any = ()) -> pd.DataFr
     columns = {}
     for name, column in table.items():
         cells = text_array(column.to_numpy(object))
-        gaps = _among(cells, words)
-        values, bad = numbers(cells, mark)
-        values = np.where(gaps, np.nan, values)
-        if (bad & ~gaps).any() or _matches(cells, _CODE).any() or (np.isnan(values).all() and not gaps.all()):
-            columns[name] = _one_spelling(column.mask(gaps)).infer_objects()
+        distinct = pc.dictionary_encode(cells)
+        cells, codes = distinct.dictionary, distinct.indices.to_numpy()
+        gaps, plain = _among(cells, words), plain_numbers(cells, mark)
+        values, bad = numbers(cells, mark) if plain is None else (plain, np.zeros(len(cells), bool))
+        values = np.where(gaps, np.nan, values)[codes]
+        if (bad & ~gaps).any() or matches(cells, _CODE).any() or (np.isnan(values).all() and not gaps.all()):
+            columns[name] = _one_spelling(column.mask(gaps[codes])).infer_objects()
         else:
             whole = (np.abs(values) < 2**53).all() and (values == np.round(values)).all()
             columns[name] = pd.Series(values.astype(np.int64) if whole else values, table.index)

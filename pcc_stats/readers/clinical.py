@@ -12,7 +12,9 @@ from pcc_stats.errors import InputError, listing
 from pcc_stats.inputs.genes import gene_keys
 from pcc_stats.inputs.patients import row_numbers
 from pcc_stats.readers import cells, geo
-from pcc_stats.readers.layout import Dialect, Table, find_column, key, numbered_lines, require_distinct
+from pcc_stats.readers.layout import Table
+from pcc_stats.readers.lines import Dialect, numbered_lines
+from pcc_stats.readers.names import find_column, key, require_distinct
 from pcc_stats.readers.source import TEXT_GROWTH, as_path, open_lines, suffix_of
 from pcc_stats.readers.workbooks import parquet_table
 
@@ -55,7 +57,7 @@ class Sheet:
     def id_column(self) -> Any:
         """The column that is named like an id, or else the first, if its values could be ids."""
         names = self.text.columns
-        unique = [name for name in names if self.text[name].is_unique]
+        unique = [name for name in names if self.text[name][:100].is_unique and self.text[name].is_unique]
         named = [name for pattern in _ID_NAMES for name in names if re.fullmatch(pattern, key(name))]
         worded = [name for name in unique if self.table[name].dtype.kind not in "biuf"]
         first = [name for name in names[:1] if name in worded or name == "" or key(name).endswith("id")]

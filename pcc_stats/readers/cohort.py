@@ -13,7 +13,8 @@ from pcc_stats.inputs.patients import ids_of
 from pcc_stats.readers.clinical import Sheet, file_in, read_cls, with_outcome_names
 from pcc_stats.readers.expression import Expression, NoExpression, Parts
 from pcc_stats.readers.features import read_features, with_gene_columns
-from pcc_stats.readers.layout import Dialect, find_column, require_distinct
+from pcc_stats.readers.lines import Dialect
+from pcc_stats.readers.names import find_column, require_distinct
 from pcc_stats.readers.source import as_path, require_room, suffix_of
 
 

@@ -17,7 +17,9 @@ from pcc_stats.readers import geo
 from pcc_stats.readers.clinical import Sheet, file_in, with_outcome_names
 from pcc_stats.readers.features import with_gene_columns
 from pcc_stats.readers.grid import Grid
-from pcc_stats.readers.layout import Dialect, Line, Table, key, numbered, numbered_lines, require_distinct
+from pcc_stats.readers.layout import Table
+from pcc_stats.readers.lines import Dialect, Line, numbered_lines
+from pcc_stats.readers.names import key, numbered, require_distinct
 from pcc_stats.readers.source import as_path, suffix_of
 from pcc_stats.readers.workbooks import parquet_table
 

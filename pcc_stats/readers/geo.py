@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from pcc_stats.errors import InputError
-from pcc_stats.readers.layout import Line, split
+from pcc_stats.readers.lines import Line, split
 
 _SAMPLE_FIELDS = ("title", "source_name_ch1", "description", "platform_id")
 

@@ -1,23 +1,23 @@
 """A table of many numbers, read quickly and before it is known which way round it is."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
 from pcc_stats.arrays import Flags, Floats
 from pcc_stats.errors import InputError
 from pcc_stats.inputs.genes import gene_keys
 from pcc_stats.parallel import map_threads, thread_count
 from pcc_stats.readers import cells
-from pcc_stats.readers.layout import Line, Table, clean, is_note, is_total, key
+from pcc_stats.readers.layout import Table
+from pcc_stats.readers.lines import Line, as_text
+from pcc_stats.readers.names import key
 from pcc_stats.readers.source import memory_limit, require_room
 
-_BLOCK_CHARACTERS = 1 << 22
 # Columns that hold numbers, yet no expression. An outcome taken for a gene would predict itself perfectly.
 _NOT_EXPRESSION = re.compile(
     r"entrez(gene)?(id)?|(ncbi)?geneid|description|length|start|end|chr(om(osome)?)?|gweight"
@@ -60,7 +60,7 @@ class Grid:
             raise InputError(f"{table.path} has no columns of numbers, so it is no expression table.")
         mark = decimal or cells.decimal_mark(cells.text_array(head[:, wanted].ravel()), table.separator, table.path)
         reader, parts, count, limit = _Blocks(table, wanted, mark), [], 0, memory_limit()
-        blocks = _blocks(table.lines)
+        blocks = table.blocks()
         while batch := [block for _, block in zip(range(2 * thread_count(None)), blocks, strict=False)]:
             parts += map_threads(reader.parse, batch, None)
             count += sum(map(len, batch))
@@ -79,19 +79,6 @@ def _set_aside(names: Collection[str], aside: Collection[str]) -> Flags:
     return np.array([each in named or bool(_NOT_EXPRESSION.fullmatch(each)) for each in map(key, names)])
 
 
-def _blocks(lines: Iterator[Line]) -> Iterator[list[Line]]:
-    """Lines by the few megabytes, never divided inside quotes."""
-    block, size, quotes = [], 0, 0
-    for line in lines:
-        block.append(line)
-        size, quotes = size + len(line[1]) + 64, quotes + (line[1].count('"') if '"' in line[1] else 0)
-        if size > _BLOCK_CHARACTERS * (8 if quotes % 2 else 1):
-            yield block
-            block, size, quotes = [], 0, 0
-    if block:
-        yield block
-
-
 @dataclass(frozen=True, eq=False)
 class _Blocks:
     table: Table
@@ -99,9 +86,9 @@ class _Blocks:
     mark: str | None
 
     def parse(self, lines: list[Line]) -> tuple[Floats, pd.DataFrame]:
-        numbers, flat = self._cells(lines)
+        numbers, flat = self.table.cells(lines)
         chosen = np.tile(self.wanted, len(numbers))
-        side = np.array(flat.filter(~chosen).to_pylist(), dtype=object).reshape(len(numbers), (~self.wanted).sum())
+        side = as_text(flat.filter(~chosen)).reshape(len(numbers), (~self.wanted).sum())
         written, width = flat.filter(chosen), int(self.wanted.sum())
         if (values := cells.plain_numbers(written, self.mark)) is None:
             mark = self.mark or cells.decimal_mark(written, self.table.separator, self.table.path)
@@ -114,20 +101,4 @@ class _Blocks:
                     f"which is not a number with the decimal "
                     f"mark {mark or '.'!r}. Correct it, or leave it empty if it is missing."
                 )
-        return values.reshape(len(numbers), width), pd.DataFrame(side, numbers, dtype=object).map(_unquoted)
-
-    def _cells(self, lines: list[Line]) -> tuple[list[int], "pc.Array"]:
-        """Arrow splits regular lines, in any thread and whatever their length; the csv module splits the rest."""
-        table, width, texts = self.table, len(self.wanted), [line for _, line in lines]
-        split = pc.split_pattern(cells.text_array(texts), table.separator)
-        firsts = [clean(text.partition(table.separator)[0]).strip('"') for text in texts]
-        regular = (pc.list_value_length(split).to_numpy() == width).all()
-        if regular and all(first and not is_note(first) and not is_total(first) for first in firsts):
-            return [number for number, _ in lines], split.flatten()
-        rows = dict(table.rows(lines))
-        return list(rows), cells.text_array([cell for row in rows.values() for cell in row])
-
-
-def _unquoted(cell: str) -> str:
-    cell = clean(cell)
-    return clean(cell[1:-1].replace('""', '"')) if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
+        return values.reshape(len(numbers), width), pd.DataFrame(side, numbers, dtype=object)

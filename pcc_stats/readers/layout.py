@@ -1,84 +1,29 @@
 """Finding the table in a file: its separator, its header, and the rows that are data."""
 
-import csv
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from pcc_stats.errors import InputError, listing
-from pcc_stats.inputs import options
+from pcc_stats.errors import InputError
 from pcc_stats.readers import cells
-from pcc_stats.readers.source import open_lines, suffix_of
-from pcc_stats.readers.workbooks import sheet_rows
-
-Line = tuple[int, str]
-Row = tuple[int, list[str]]
+from pcc_stats.readers.lines import Line, Row, as_text, in_quotes, split, tabbed
 
 _SEPARATORS = "\t;,|"
 _HEAD_LINES, _FEWEST_HEAD_LINES, _HEAD_CHARACTERS = 200, 12, 500_000
 _BLANK = re.compile(r'[\s,;|"]*')
-_FOOTER = re.compile(r"(?i)(grand )?totals?:?|sum|mean|average")
-
-
-@dataclass(frozen=True)
-class Dialect:
-    """What the user may have to say about a file."""
-
-    encoding: str | None = None
-    decimal: str | None = None
-    sheet: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.decimal is not None:
-            options.choice(self.decimal, "decimal", [".", ","])
-
-
-@contextmanager
-def numbered_lines(path: Path, dialect: Dialect, growth: int = 1) -> Iterator[Iterator[Line]]:
-    """The lines of a text file, or the rows of a worksheet between tabs."""
-    if suffix_of(path) in (".xlsx", ".xlsm"):
-        yield enumerate(map(_tabbed, sheet_rows(path, dialect.sheet)), 1)
-    else:
-        with open_lines(path, dialect.encoding, growth) as lines:
-            yield enumerate(lines, 1)
-
-
-def _tabbed(row: list[str]) -> str:
-    return "\t".join('"' + cell.replace('"', '""') + '"' if re.search('["\t\n\r]', cell) else cell for cell in row)
-
-
-def clean(cell: str) -> str:
-    cell = cell.strip()
-    return cell if cell.isascii() else unicodedata.normalize("NFC", cell.strip("\u200b\ufeff "))
-
-
-def split(lines: Iterable[Line], separator: str, path: Path, quoted: bool = True) -> Iterator[Row]:
-    """The rows that are not empty, each with the line where it starts."""
-    starts: list[int] = []
-    after_quote = re.compile(rf'(?<=[^{re.escape(separator)} ])"[ \xa0]+(?={re.escape(separator)}|$)')
-
-    def text() -> Iterator[str]:
-        for number, line in lines:
-            starts.append(number)
-            yield (after_quote.sub('"', line) if '"' in line and separator != " " else line).rstrip(" ") + "\n"
-
-    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    try:
-        for row in csv.reader(text(), delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True):
-            if any(row := list(map(clean, row))):
-                yield starts[0], row
-            starts.clear()
-    except csv.Error as error:
-        raise InputError(f"Line {starts[0]} of {path} has a stray or unclosed quote ({error}).") from error
+_BLOCK_CHARACTERS = 1 << 22
+_TOTAL = r"(?i:(grand )?totals?:?|sum|mean|average)"
+_NOTE = r"([#*]|.*: |.* .* ).*"  # alone in its row, such a cell reads as prose and not as an id
+_NO_ID = rf'^[\s"\x{{a0}}]*({_TOTAL}|{_NOTE}|)[\s"\x{{a0}}]*$'
+_HALF_QUOTED = r'^\s*"([^"]|"")*$'
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +42,7 @@ class Table:
             separator, head = declared[1], head[1:]
         separator = separator or _separator([line for _, line in head], quoted)
         if separator == " ":  # R's write.table
-            spaced = ((number, _tabbed(row)) for number, row in split(chain(head, lines), " ", path))
+            spaced = ((number, tabbed(row)) for number, row in split(chain(head, lines), " ", path))
             return cls.find(spaced, path, "\t")
         rows = list(split(head, separator, path, quoted))
         if not rows:
@@ -129,7 +74,7 @@ class Table:
         width = len(self.names)
         for number, row in split(self.lines if lines is None else lines, self.separator, self.path, self.quoted):
             first, *rest = [cell for cell in row if cell]
-            if is_total(first) or (not rest and width > 1 and is_note(first)):
+            if re.fullmatch(_TOTAL, first) or (not rest and width > 1 and re.match(_NOTE, first)):
                 continue
             if len(row) < width and not any(self.names[len(row) :]):
                 row += [""] * (width - len(row))
@@ -140,35 +85,46 @@ class Table:
                 )
             yield number, row[:width]
 
+    def blocks(self) -> Iterator[list[Line]]:
+        """The lines by the few megabytes, never divided inside quotes."""
+        at_once = 1 + _BLOCK_CHARACTERS // (64 + sum(map(len, self.head[0])) + len(self.names))
+        while block := list(islice(self.lines, at_once)):
+            quotes = sum(line.count('"') for _, line in block if '"' in line)
+            for line in islice(self.lines, _HEAD_LINES * (quotes % 2)):
+                block.append(line)
+                if (quotes := quotes + line[1].count('"')) % 2 == 0:
+                    break
+            yield block
+
+    def cells(self, lines: list[Line]) -> tuple[Sequence[int], pa.Array]:
+        """The line of each of the `rows`, and all their cells, which `as_text` must still clean.
+
+        Arrow splits regular lines, in any thread and whatever their length; the csv module splits the rest.
+        """
+        numbers, written = zip(*lines, strict=True)
+        texts = cells.text_array(written)
+        split = pc.split_pattern(texts, self.separator)
+        if (pc.list_value_length(split).to_numpy() == len(self.names)).all():
+            flat = split.flatten()
+            divided = (
+                cells.matches(texts, '"').any()
+                and cells.matches(flat.filter(pc.match_substring(flat, '"')), _HALF_QUOTED).any()
+            )
+            if self.quoted and not divided and not cells.matches(pc.list_element(split, 0), _NO_ID).any():
+                return numbers, flat
+        rows = dict(self.rows(lines))
+        return list(rows), cells.text_array(
+            [in_quotes(cell) if '"' in cell else cell for row in rows.values() for cell in row]
+        )
+
     def frame(self) -> pd.DataFrame:
         """Every cell as text, indexed by line. Columns with neither a name nor a value are dropped."""
-        rows = dict(self.rows())
-        if not rows:
+        numbers, parts = zip(*map(self.cells, self.blocks()), strict=True)
+        text = as_text(pa.concat_arrays(parts)).reshape(-1, len(self.names))
+        if not len(text):
             raise InputError(f"{self.path} has a header but no rows of data.")
-        table = pd.DataFrame(list(rows.values()), list(rows), self.names, dtype=object)
+        table = pd.DataFrame(text, np.concatenate(numbers).astype(int), self.names, dtype=object)
         return table.loc[:, (table.columns != "") | (table != "").any().to_numpy()]
-
-
-def is_note(cell: str) -> bool:
-    """Whether a cell, alone in its row, reads as prose and not as an id."""
-    return cell[0] in "#*" or ": " in cell or cell.count(" ") > 1
-
-
-def is_total(cell: str) -> bool:
-    return bool(_FOOTER.fullmatch(cell))
-
-
-def require_distinct(names: pd.Index, problem: str) -> None:
-    if not names.is_unique:
-        raise InputError(f"{problem} {listing(map(repr, names[names.duplicated()].unique()))}. Give each its own.")
-
-
-def numbered(names: pd.Index) -> pd.Index:
-    """The second of a name as name#2, and so on."""
-    while not names.is_unique:
-        copies = pd.Series(0, names).groupby(level=0).cumcount()
-        names = pd.Index([f"{name}#{copy + 1}" if copy else name for name, copy in copies.items()], name=names.name)
-    return names
 
 
 def _is_numbering(names: list[str]) -> bool:
@@ -230,17 +186,3 @@ def _header_place(rows: list[list[str]]) -> int:
             break
         place += 1
     return place
-
-
-def find_column(names: Any, wanted: Any, where: object) -> Any:
-    """The column called `wanted`, in any letter case and with any spacing."""
-    names = list(names)
-    found = [name for name in names if name == wanted] or [name for name in names if key(name) == key(wanted)]
-    if len(found) != 1:
-        problem = "several columns" if found else "no column"
-        raise InputError(f"{where} has {problem} named {wanted!r}; it has {listing(found or names, 15)}.")
-    return found[0]
-
-
-def key(name: Any) -> str:
-    return re.sub(r"[\s_.-]+", "", str(name)).casefold()

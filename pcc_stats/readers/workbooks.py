@@ -77,7 +77,8 @@ def parquet_table(path: Path) -> pd.DataFrame:
         groups = map(file.metadata.row_group, range(file.metadata.num_row_groups))
         cells = file.metadata.num_rows * file.metadata.num_columns
         require_room(max(16 * cells, sum(group.total_byte_size for group in groups)), f"The content of {path}")
-        table = file.read().to_pandas().rename(columns=str)
+        (content := file.read()).validate(full=True)
+        table = content.to_pandas().rename(columns=str)
         if not isinstance(table.index, pd.RangeIndex) or table.index.name:
             table = pd.concat(
                 [table.index.to_frame(False).rename(columns=lambda name: name or ""), table.reset_index(drop=True)],

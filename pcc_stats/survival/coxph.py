@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pcc_stats.arrays import Floats, Ints
+from pcc_stats.arrays import Floats, Ints, is_whole
 from pcc_stats.errors import InputError, listing, warn_convergence
 from pcc_stats.inputs import Matrix, Training, options
 from pcc_stats.parallel import single_threaded_blas
@@ -56,7 +56,7 @@ def coxph(
             "Use cv_coxnet or cv_coxboost, or choose fewer covariates."
         )
     if robust is None:
-        robust = clusters is not None or bool((timeline.weight != np.floor(timeline.weight)).any())
+        robust = clusters is not None or not is_whole(timeline.weight).all()
     if firth and robust:
         raise InputError(
             "Firth's intervals come from the likelihood and have no robust form. If the weights count "

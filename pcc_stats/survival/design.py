@@ -30,7 +30,8 @@ class Design:
         )
         for _, column in design.table.items():
             refuse_misread(column)
-        vars(design)["spec"] = design._learned(table)  # an error then suggests among all the table's columns
+        if design._numeric is None:
+            vars(design)["spec"] = design._learned(table)  # an error then suggests among all the table's columns
         return design
 
     def _learned(self, table: pd.DataFrame) -> Any:
@@ -47,6 +48,13 @@ class Design:
     @cached_property
     def spec(self) -> Any:
         return self._learned(self.table)
+
+    @cached_property
+    def _numeric(self) -> list[str] | None:
+        """The terms, if each is just a column of numbers. Those need no coding, which takes longer than a small fit."""
+        numeric = {name for name, dtype in self.table.dtypes.items() if dtype.kind in "iuf"}
+        names = [term[0].expr for term in self.terms if len(term) == 1 and not term[0].is_code]
+        return names if len(names) == len(self.terms) and numeric.issuperset(names) else None
 
     @property
     def _factors(self) -> list[Factor]:
@@ -66,15 +74,23 @@ class Design:
             raise InputError("This model reads its covariates by name, so new data must be a DataFrame.")
         table = table.rename(columns=str)
         factors = self._factors
-        for name in columns_of(factors, table):
-            problem = f"{name} is missing in {argument}"
+        used = table[columns_of(factors, table)]
+        for name, known in zip(used.columns, used.notna().to_numpy().T, strict=True):
             Patients(table.index, True, argument).require(
-                table[name].notna().to_numpy(), problem, "Fill it in or leave them out."
+                known, f"{name} is missing in {argument}", "Fill it in or leave them out."
             )
+        if (
+            self._numeric is not None
+            and len(self._numeric) == used.shape[1]
+            and all(dtype.kind in "iuf" for dtype in used.dtypes)
+        ):
+            return used[self._numeric].astype(float)
         return pd.DataFrame(_encode(self.spec, factors, table)).iloc[:, 1:].set_axis(table.index)
 
     @property
     def term_columns(self) -> dict[str, list[int]]:
+        if self._numeric is not None:
+            return {name: [place] for place, name in enumerate(self._numeric)}
         return {str(term): [i - 1 for i in at] for term, at in self.spec.term_indices.items() if term.degree}
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pcc_stats.arrays import Floats, Ints
+from pcc_stats.arrays import Floats, Ints, is_whole
 from pcc_stats.errors import InputError
 from pcc_stats.inputs import Groups, Patients, Surv, as_surv, options
 from pcc_stats.results import record
@@ -71,7 +71,7 @@ def survdiff(
         )
     weight = patients.weights(columns["weights"])
     patients.require(
-        weight == np.floor(weight),
+        is_whole(weight),
         "weights is not a whole number",
         "For sampling weights, use the robust score test of coxph.",
     )

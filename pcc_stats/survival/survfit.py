@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 
 from pcc_stats import plots
-from pcc_stats.arrays import Floats
+from pcc_stats.arrays import Floats, is_whole
 from pcc_stats.inputs import Groups, Patients, Surv, as_surv, options
 from pcc_stats.inputs.outcome import SAME_TIME, at_or_before
 from pcc_stats.results import Result, one_row, record
@@ -164,7 +164,7 @@ def survfit(
     y, groups = as_surv(y, patients, need_events=False), patients.groups(group, "group")
     weight = patients.weights(columns["weights"])
     if robust is None:
-        robust = bool((weight != np.floor(weight)).any())
+        robust = not is_whole(weight).all()
 
     cells = Cells.of(y, groups)
     n_risk, n_event = cells.at_risk(weight), cells.leaving(weight * y.event)

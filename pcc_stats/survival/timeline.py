@@ -8,7 +8,7 @@ import numpy as np
 
 from pcc_stats.arrays import Flags, Floats, Ints
 from pcc_stats.errors import InputError
-from pcc_stats.inputs import Groups, Patients, Surv, as_surv, options
+from pcc_stats.inputs import Groups, Matrix, Patients, Surv, as_matrix, as_surv, options
 from pcc_stats.kernels.risk_sets import RiskSets, blank_likelihood, log_likelihood
 from pcc_stats.survival.counts import Cells, kaplan_meier
 
@@ -39,6 +39,14 @@ class Timeline:
             if log_likelihood(sets, timeline.offset[timeline.order], blank_likelihood(sets)) == -np.inf:
                 raise InputError("offset spans too wide a range: it must be on the scale of a log hazard ratio.")
         return timeline
+
+    @classmethod
+    def with_matrix(
+        cls, X: Any, y: Any, ties: str, *, strata: Any, weights: Any, offset: Any = None, **others: Any
+    ) -> tuple[Matrix, "Timeline"]:
+        """The inputs of a Cox model of genes. `others` are further inputs per patient, which may lend X their ids."""
+        matrix = as_matrix(X, y=y, strata=strata, weights=weights, offset=offset, **others)
+        return matrix, cls.read(matrix.patients, y, strata=strata, weights=weights, offset=offset, ties=ties)
 
     def _key(self, rank: Ints) -> Ints:
         """Increases with the stratum and, within it, as time decreases."""

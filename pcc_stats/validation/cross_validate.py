@@ -14,8 +14,9 @@ from pcc_stats.inputs import Patients
 from pcc_stats.inputs.matrix import table_and_patients
 from pcc_stats.models import Learner
 from pcc_stats.results import record
-from pcc_stats.validation.evaluation import Evaluation, evaluate_subgroups, evaluated
+from pcc_stats.validation.evaluation import Evaluation
 from pcc_stats.validation.judge import Judge
+from pcc_stats.validation.judging import evaluate_subgroups, evaluated
 from pcc_stats.validation.leak import leak_note
 from pcc_stats.validation.measure import mean_estimate
 from pcc_stats.validation.refitting import Data, OutOfFold

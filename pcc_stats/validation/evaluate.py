@@ -7,8 +7,9 @@ import numpy as np
 from pcc_stats.arrays import Floats
 from pcc_stats.errors import InputError
 from pcc_stats.inputs import Patients
-from pcc_stats.validation.evaluation import Evaluation, evaluated_by_rule
+from pcc_stats.validation.evaluation import Evaluation
 from pcc_stats.validation.judge import Judge
+from pcc_stats.validation.judging import evaluated_by_rule
 from pcc_stats.validation.thresholds import Rule
 
 

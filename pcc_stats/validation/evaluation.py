@@ -1,24 +1,23 @@
 """How well a score separates patients: the result that every kind of validation gives."""
 
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from pcc_stats import plots
 from pcc_stats.errors import InputError
-from pcc_stats.inputs import Groups, Surv, options
-from pcc_stats.models import median_cut
+from pcc_stats.inputs import Surv, options
 from pcc_stats.results import Result, one_row, record
 from pcc_stats.survival.coxph_fit import CoxPH
-from pcc_stats.survival.survdiff import Survdiff, log_rank
+from pcc_stats.survival.survdiff import Survdiff
 from pcc_stats.survival.survfit import Survfit, survfit
-from pcc_stats.validation.added_value import AddedValue, Regression, added_value, per_sd, ratio_name
-from pcc_stats.validation.calibration import calibration_curve, decision_curve, probability_metrics
-from pcc_stats.validation.confusion import RATES, accuracy_metrics, plain_counts
+from pcc_stats.validation.added_value import AddedValue
+from pcc_stats.validation.calibration import calibration_curve, decision_curve
+from pcc_stats.validation.confusion import RATES, plain_counts
 from pcc_stats.validation.judge import HIGH_RISK, Judge, Scored
-from pcc_stats.validation.measure import UNKNOWN, Estimate
-from pcc_stats.validation.subgroups import Subgroups, by_subgroup
+from pcc_stats.validation.measure import Estimate
+from pcc_stats.validation.subgroups import Subgroups
 from pcc_stats.validation.thresholds import Rule, false_positive_rate
 
 if TYPE_CHECKING:
@@ -223,69 +222,3 @@ class Evaluation(Result):
             sides["Censored earlier"] = ~truth.labels.known
         counts = {name: [(side & high).sum(), (side & ~high).sum()] for name, side in sides.items()}
         return plots.count_table(pd.DataFrame(counts, ["High risk", "Low risk"]), ax)
-
-
-Kind = TypeVar("Kind", bound=Evaluation)
-
-
-def evaluated(kind: type[Kind], judge: Judge, scored: Scored, spread: float | None = None, **fields: Any) -> Kind:
-    """`spread` is the standard deviation of the scores in the whole cohort, if these are a part of it."""
-    z, truth, y, (scores, high, probability) = judge.z, judge.truth, judge.y, scored
-    metrics = {name: measure.interval(z, 0, 1) for name, measure in judge.discrimination(scores).items()}
-    if truth is not None:
-        metrics |= accuracy_metrics(truth, high, z)
-        metrics |= {} if probability is None else probability_metrics(truth, probability, z)
-    ratio, group = ratio_name(judge), pd.DataFrame({HIGH_RISK: high.astype(np.float64)})
-    # Last in line, the risk group is what loses its estimate if the factors already determine it.
-    tables = {ratio: group} | ({} if judge.covariates is None else {f"adjusted_{ratio}": judge.covariates.join(group)})
-    divided = high.any() and not high.all()
-    fits = {name: Regression.of(judge, table) for name, table in tables.items() if divided}
-    metrics |= {name: fits[name].ratio() if divided else UNKNOWN for name in tables}
-    z_scores = per_sd(scores, spread)
-    metrics[f"{ratio}_per_sd"] = Regression.of(judge, z_scores).ratio(z_scores if spread is None else None)
-    added = subgroups = None
-    if judge.subgroups is not None:
-        subgroups = evaluate_subgroups(judge, scored, judge.subgroups, list(metrics), fields["threshold"])
-    if judge.covariates is not None:
-        added = added_value(judge, scores)
-        metrics[f"adjusted_{ratio}_per_sd"] = added.ratio
-        metrics |= {f"added_{name}": gain for name, gain in added.gains.items() if name != "uno_concordance"}
-    risk_groups = Groups(high.astype(np.int64), pd.Index(list(plots.RISK_COLOURS)))
-    return kind(
-        log_rank=log_rank(y, risk_groups) if y is not None and divided else None,
-        cox=fits[ratio].cox if divided else None,
-        adjusted_cox=fits[f"adjusted_{ratio}"].cox if len(fits) > 1 else None,
-        added_value=added,
-        subgroups=subgroups,
-        _judge=judge,
-        _scored=scored,
-        _metrics=metrics | fields.pop("more_metrics", {}),
-        **fields,
-    )
-
-
-def evaluate_subgroups(
-    judge: Judge, scored: Scored, factors: pd.DataFrame, metrics: list[str], threshold: float | None
-) -> Subgroups:
-    spread = float(scored.scores.std(ddof=1))
-    return by_subgroup(
-        judge,
-        scored,
-        factors,
-        [name for name in metrics if not name.startswith(("adjusted_", "added_"))],
-        lambda part, own: evaluated(Evaluation, part, own, spread, threshold=threshold),
-    )
-
-
-def evaluated_by_rule(
-    kind: type[Kind], judge: Judge, scores: Any, probability: Any, rule: Rule, remarks: list[str], **fields: Any
-) -> Kind:
-    """With the threshold that `rule` sets on these patients, or else at their median."""
-    cut = rule.cut(scores, judge.truth) if rule else median_cut(scores)
-    at_median = not rule and len(np.unique(scores)) > 2
-    remarks = remarks + rule.remarks() + ["There is no threshold, so the scores were cut at their median."] * at_median
-    if rule.sensitivity is not None and judge.truth is not None:
-        rate = false_positive_rate(judge.truth, scores, rule.sensitivity, judge.conf_level)
-        fields["more_metrics"] = {"false_positive_rate": rate}
-    scored = Scored(scores, scores >= cut, probability)
-    return evaluated(kind, judge, scored, threshold=cut, _remarks=tuple(remarks), **fields)

@@ -63,15 +63,17 @@ def _figures(sums: Floats) -> dict[str, Floats]:
 def _of_calls(truth: Truth, verdicts: Verdicts, conf_level: float, replicates: int, seed: int) -> list[tuple[Any, ...]]:
     columns = np.array([_columns(truth, each) for repeats in verdicts.values() for each in repeats])
     # The first row is the sample itself.
-    sums = np.concatenate([[columns @ truth.weight], truth.bootstrap(columns.__matmul__, replicates, seed)])
+    flat = columns.reshape(-1, columns.shape[2]).T
+    sums = np.vstack([truth.weight @ flat, truth.bootstrap(lambda weights: weights @ flat, replicates, seed)])
+    sums = sums.reshape(-1, *columns.shape[:2])
     parts = np.split(sums, np.cumsum([len(repeats) for repeats in verdicts.values()])[:-1], axis=1)
     figures, rows = dict(zip(verdicts, map(_figures, parts), strict=True)), []
     for model, reference in pairs(verdicts):
         for metric in figures[model]:
-            estimate, *gaps = figures[model][metric] - figures[reference][metric]
+            gaps = figures[model][metric] - figures[reference][metric]
+            estimate, resampled = gaps[0], gaps[1:][np.isfinite(gaps[1:])]
             if np.isnan(estimate):
                 continue
-            resampled = np.array(gaps)[np.isfinite(gaps)]
             p_value, method = _mcnemar(truth, metric, verdicts[model] + verdicts[reference]), "McNemar"
             if p_value is None:
                 rarer = min(np.count_nonzero(resampled <= 0), np.count_nonzero(resampled >= 0))

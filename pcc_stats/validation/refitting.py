@@ -10,6 +10,9 @@ import pandas as pd
 from pcc_stats.arrays import Flags, Floats, Ints
 from pcc_stats.committee.leave_one_out import leave_one_out
 from pcc_stats.committee.pcc import Committee, pcc
+from pcc_stats.cox.cv_coxboost import cv_coxboost
+from pcc_stats.cox.cv_coxnet import cv_coxnet
+from pcc_stats.data.pipeline import Pipeline
 from pcc_stats.errors import InputError
 from pcc_stats.inputs import Patients
 from pcc_stats.inputs.matrix import table_and_patients
@@ -29,10 +32,27 @@ from pcc_stats.parallel import map_resamples
 from pcc_stats.resampling import Scale, make_folds
 from pcc_stats.validation.judge import Judge, Scored
 
+_LARGEST_FOR_PROCESSES = 10_000_000  # values
+
 
 def scale_of(fit: Any, training_scores: Floats) -> Scale:
     """Probabilities are on one scale as they stand."""
     return Scale() if gives_probabilities(fit) else Scale.of(training_scores)
+
+
+def _workers_for(learner: Any, X: Any) -> str:
+    """Repeated tuning on a modest matrix is mostly brief kernels, between which threads queue for the interpreter.
+
+    It alone goes to processes, and only if none of the user's code would have to go with it.
+    """
+    steps: list[Any] = []
+    while isinstance(learner, Pipeline) or (isinstance(learner, partial) and learner.args):
+        steps += learner.steps if isinstance(learner, Pipeline) else [learner.func]
+        learner = learner.learner if isinstance(learner, Pipeline) else learner.args[0]
+    settings = getattr(learner, "keywords", {})
+    repeated = getattr(learner, "func", learner) in (cv_coxnet, cv_coxboost) and (settings.get("repeats") or 10) > 2
+    ours = all(getattr(getattr(step, "func", step), "__module__", "").startswith("pcc_stats.") for step in steps)
+    return "processes" if repeated and ours and X.size < _LARGEST_FOR_PROCESSES else "threads"
 
 
 class Refit(NamedTuple):
@@ -167,5 +187,5 @@ class Data:
             rows = folds[split // count] == split % count
             return self.held_out(self.fit(learner, ~rows), rows)
 
-        refits = map_resamples(refit, range(len(folds) * count), n_jobs, label)
+        refits = map_resamples(refit, range(len(folds) * count), n_jobs, label, _workers_for(learner, self.X))
         return [OutOfFold.pooled(fold_of, refits[k * count : (k + 1) * count]) for k, fold_of in enumerate(folds)]

@@ -113,8 +113,9 @@ def stability(
 
     The stable genes are expected to hold at most `false_positives` that are selected no more often
     than a typical gene (Shah and Samworth's form of Meinshausen and Bühlmann's bound). The default
-    learner takes as many genes as that allows: along the Cox lasso's path or, for labels, by `mrmr`.
-    Any other must give a fit with `genes`. This is also a pipeline step, which keeps the stable genes.
+    learner takes as many genes as that allows, up to half its patients: along the Cox lasso's path
+    or, for labels, by `mrmr`. Any other must give a fit with `genes`. This is also a pipeline step, which
+    keeps the stable genes.
 
     >>> import pcc_stats as ps
     >>> cohort = ps.datasets.simulate(patients=200, genes=200, informative=2, effect=1.5)
@@ -127,7 +128,7 @@ def stability(
     budget, data = options.positive(false_positives, "false_positives"), Data.read(X, y, horizon, positive, groups)
     judge, named = data.judge, isinstance(data.X, pd.DataFrame)
     genes = data.X.columns if named else pd.RangeIndex(data.X.shape[1])
-    most = max(int(np.sqrt(budget * (2 * _LEAST_THRESHOLD - 1) * len(genes))), 1)
+    most = int(np.clip(np.sqrt(budget * (2 * _LEAST_THRESHOLD - 1) * len(genes)), 1, max(len(judge.patients) // 4, 1)))
     learner: Learner = given[0] if given else partial(mrmr, k=most) if judge.y is None else coxnet
     if getattr(learner, "func", learner) is coxnet and not {"lam", "max_genes"} & set(getattr(learner, "keywords", ())):
         learner = partial(learner, max_genes=most)

@@ -88,4 +88,6 @@ def false_positive_rate(
         highest = _highest_reaching(sensitivities, sensitivity)
         return 1 - specificities[highest] if highest >= 0 else np.nan
 
-    return percentile_interval(rate(truth.weight), truth.bootstrap(rate, replicates, seed), conf_level)
+    return percentile_interval(
+        rate(truth.weight), truth.bootstrap(lambda weights: list(map(rate, weights)), replicates, seed), conf_level
+    )

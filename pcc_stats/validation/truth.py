@@ -15,9 +15,12 @@ import pandas as pd
 
 from pcc_stats.arrays import Flags, Floats, Ints
 from pcc_stats.inputs import Groups, Labels, Patients, Surv, as_labels, as_surv, options
-from pcc_stats.parallel import progress
-from pcc_stats.survival.counts import Cells, kaplan_meier
+from pcc_stats.kernels.censoring import horizon_weights
+from pcc_stats.parallel import chunks, map_threads
+from pcc_stats.survival.counts import Cells
 from pcc_stats.validation.measure import UNKNOWN, Estimate, Measure
+
+_VALUES_PER_TASK = 200_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,20 +55,20 @@ class Truth:
     def _counts(self) -> tuple[Floats, Floats]:
         return self.cells.at_risk(np.ones(len(self.cases))), self.cells.leaving(self.cases)
 
-    def _weights(self, copies: Floats) -> Floats:
-        """The share of the population that each patient stands for, in a sample with `copies` of them."""
-        if self.y is None:
-            return copies / copies.sum()
-        cells = self.cells
-        n_risk = np.maximum(cells.at_risk(copies), 1)
-        curve = kaplan_meier(cells, n_risk, cells.leaving(copies * self.cases))
-        per_case = (cells.previous(curve, 1.0) / n_risk)[cells.last]
-        return copies * (self.cases * per_case + self.controls * max(curve[-1], 1e-12) / max(copies @ self.controls, 1))
+    def _weights(self, draws: Ints, unit: Ints) -> Floats:
+        """Resamples × patients: the share of the population that each stands for, if their `unit` is in the `draws`."""
+        n = len(unit)
+        # Without follow-up, everybody is in one cell.
+        first, last = (np.zeros(n, np.int64),) * 2 if self.y is None else (self.cells.first, self.cells.last)
+        weights, sides = np.empty((len(draws), n)), (np.array(self.cases), np.array(self.controls))
+        horizon_weights(draws, unit, first, last, *sides, np.empty((3, n + 1)), weights)
+        return weights
 
     @cached_property
     def weight(self) -> Floats:
         """Zero for a patient with no class; the sum is one."""
-        return self._weights(np.ones(len(self.cases)))
+        everybody = np.arange(len(self.cases))
+        return self._weights(everybody[None], everybody)[0]
 
     def measure(self, estimate: float, influence: np.ndarray) -> Measure:
         """From each patient's influence at fixed weights, which is also that of their log weight."""
@@ -132,13 +135,14 @@ class Truth:
         return pd.DataFrame(columns)
 
     def bootstrap(self, statistic: Callable[[Floats], Any], replicates: int, seed: int) -> np.ndarray:
-        """A `statistic` of the weights, in resamples of the patients. The weights are estimated anew in each."""
-        random, found = options.generator(seed), []
-        units = self.patients.ranks if self.clusters is None else self.clusters
-        count = int(units.max()) + 1
-        with progress("bootstrap", replicates) as advance, np.errstate(divide="ignore", invalid="ignore"):
-            for _ in range(replicates):
-                copies = np.bincount(random.integers(count, size=count), minlength=count).astype(np.float64)
-                found.append(statistic(self._weights(copies[units])))
-                advance(1)
-        return np.array(found)
+        """A `statistic` of resamples × patients weights, which are estimated anew in each resample."""
+        unit = np.array(self.patients.ranks if self.clusters is None else self.clusters)
+        count, blocks = int(unit.max()) + 1, chunks(replicates, 1 + _VALUES_PER_TASK // len(unit))
+
+        def resample(task: tuple[slice, np.random.Generator]) -> Any:
+            draws = task[1].integers(count, size=(task[0].stop - task[0].start, count))
+            with np.errstate(divide="ignore", invalid="ignore"):
+                return statistic(self._weights(draws, unit))
+
+        tasks = list(zip(blocks, options.generator(seed).spawn(len(blocks)), strict=True))
+        return np.concatenate(map_threads(resample, tasks, None, "bootstrap"))

@@ -11,8 +11,9 @@ from pcc_stats.inputs import Surv
 from pcc_stats.inputs.matrix import table_and_patients
 from pcc_stats.models import Model, classes_of, cut_of, layers, probability_of, scores_of
 from pcc_stats.results import record
-from pcc_stats.validation.evaluation import Evaluation, evaluated_by_rule
+from pcc_stats.validation.evaluation import Evaluation
 from pcc_stats.validation.judge import Judge
+from pcc_stats.validation.judging import evaluated_by_rule
 from pcc_stats.validation.signature import Signature
 from pcc_stats.validation.thresholds import Rule
 

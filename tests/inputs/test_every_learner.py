@@ -11,9 +11,9 @@ import pcc_stats as ps
 LEARNERS = {
     "coxph": ps.coxph,
     "coxnet": partial(ps.coxnet, lam=0.05, tol=1e-8),
-    "cv_coxnet": partial(ps.cv_coxnet, folds=3, tol=1e-8),
+    "cv_coxnet": partial(ps.cv_coxnet, folds=3, repeats=2, tol=1e-8),
     "coxboost": ps.coxboost,
-    "cv_coxboost": partial(ps.cv_coxboost, folds=3),
+    "cv_coxboost": partial(ps.cv_coxboost, folds=3, repeats=2),
     "kernel_cox": ps.kernel_cox,
     "stack": ps.stack({"boost": ps.coxboost, "kernel": ps.kernel_cox}, horizon=5, folds=3),
     "svm": partial(ps.svm, horizon=5, tol=1e-9),
@@ -133,6 +133,20 @@ def test_another_scale_is_refused_until_it_is_harmonized(learner, data, change):
         changed = np.log2(changed + 8)
     assert fit.predict(ps.harmonize(X, changed)[1]).corr(fit.predict(new)) > 0.75
     assert len(fit.predict(change(new), check_scale=False)) == 150
+
+
+def test_inputs_are_never_modified(learner, data):
+    X, y, new = (data[0].to_numpy(copy=True), data[1].unlabelled(), data[2].to_numpy(copy=True))
+    learner(X, y).predict(new)
+    np.testing.assert_array_equal(X, data[0])
+    np.testing.assert_array_equal(new, data[2])
+    assert X.flags.writeable
+
+
+def test_a_saved_model_predicts_the_same(learner, data, tmp_path):
+    X, y, new = data
+    ps.save(fit := learner(X, y), tmp_path / "model.pcc")
+    assert_same(ps.load(tmp_path / "model.pcc").predict(new), fit.predict(new))
 
 
 def test_time_zero_is_valid(learner, data):

@@ -48,6 +48,22 @@ def test_a_kernel_compiles_where_nothing_can_be_cached():
     assert jit.kernel(namespace["double"])(4) == 8
 
 
+def test_an_installation_with_nowhere_to_write(tmp_path):
+    """A file stands where each cache folder would go, since permissions do not bind the superuser."""
+    package = shutil.copytree(
+        Path(ps.__file__).parent, tmp_path / "pcc_stats", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    for blocked in (package / "kernels" / "__pycache__", tmp_path / "home"):
+        blocked.touch()
+    nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR", "LOCALAPPDATA"], str(tmp_path / "home"))
+    code = "import pcc_stats as ps; print(ps.concordance([2, 1], ps.Surv([1, 2], [1, 1])).estimate, ps.__file__)"
+    found = subprocess.check_output(
+        [sys.executable, "-B", "-c", code], cwd=tmp_path, env=os.environ | nowhere, text=True
+    )
+    assert found.startswith(f"1.0 {package}")
+    assert not list(tmp_path.rglob("*.nb?"))
+
+
 def test_each_kernel_is_compiled_once_whatever_the_input(train):
     X, y = train.X.iloc[:, :10], train.y
     for table in (
@@ -66,6 +82,7 @@ def test_each_kernel_is_compiled_once_whatever_the_input(train):
         ):
             ps.evaluate(fit(table, y).predict(table), y)
         ps.coxscreen(table, y)
+        ps.evaluate(np.arange(150), y, horizon=5, sensitivity=0.8, groups=np.arange(150) // 2)
         ps.svm(table, y, horizon=5)
     modules = [
         sys.modules.get(f"{kernels.__name__}.{path.stem}") for path in Path(kernels.__file__).parent.glob("*.py")

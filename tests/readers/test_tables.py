@@ -169,7 +169,7 @@ def test_the_options_that_errors_ask_for(saved):
 
 
 def test_a_table_of_many_blocks(saved, monkeypatch):
-    monkeypatch.setattr("pcc_stats.readers.grid._BLOCK_CHARACTERS", 2000)
+    monkeypatch.setattr("pcc_stats.readers.layout._BLOCK_CHARACTERS", 2000)
     table = ps.datasets.simulate(400, 8).X.mask(lambda values: values > 2.5)
     assert_same(ps.read_expression(saved(csv(table)), genes_in="columns"), table)
     with pytest.raises(ps.InputError, match=r"Line 402 .* 'oops' in column 'G8'"):

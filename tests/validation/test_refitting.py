@@ -115,13 +115,15 @@ class TestCrossValidate:
         pd.testing.assert_series_equal(one.scores[folds == 0], other.scores[folds == 0])
         pd.testing.assert_series_equal(one.high_risk[folds == 0], other.high_risk[folds == 0])
 
-    @pytest.mark.parametrize("learner", [ps.svm, ps.pcc, partial(ps.cv_coxnet, folds=3), ps.coxboost])
+    @pytest.mark.parametrize("learner", [ps.svm, ps.pcc, partial(ps.cv_coxnet, folds=3, repeats=1), ps.coxboost])
     def test_noise_scores_one_half(self, learner):
         cohorts = [ps.datasets.simulate(120, 60, effect=0, seed=seed) for seed in range(12)]
         aucs = [ps.cross_validate(learner, cohort.X, cohort.y, folds=3, horizon=5).metrics["auc"] for cohort in cohorts]
         assert np.mean(aucs) == pytest.approx(0.5, abs=0.05)  # 2.5 standard errors
 
-    @pytest.mark.parametrize("learner", [ps.pcc, partial(ps.cv_coxnet, folds=3), partial(ps.cv_coxboost, folds=3)])
+    @pytest.mark.parametrize(
+        "learner", [ps.pcc, partial(ps.cv_coxnet, folds=3, repeats=2), partial(ps.cv_coxboost, folds=3, repeats=2)]
+    )
     def test_threads_change_nothing(self, train, learner):
         one, many = (ps.cross_validate(learner, train.X, train.y, folds=3, horizon=5, n_jobs=jobs) for jobs in (1, 3))
         pd.testing.assert_series_equal(one.scores, many.scores, check_exact=True)
@@ -164,6 +166,12 @@ class TestCrossValidate:
         assert len({row["estimate"] for row in each}) == 3
         np.testing.assert_allclose(result.tidy().set_index("metric").loc["auc"], np.mean(each, axis=0))
         assert 0 < result.gene_frequency.min() < result.gene_frequency.max() == 1
+
+    def test_holding_out_a_case_does_not_lower_its_pooled_probability(self, train):
+        """Dagging's machines on one constant gene can only learn the share of cases."""
+        result = ps.cross_validate(partial(ps.dagging, size=1), np.ones((40, 1)), np.arange(40) < 10, folds="loo")
+        gaps = [scores[:10].mean() - scores[10:].mean() for scores in (result.raw_scores, result.scores)]
+        assert gaps[0] < -0.02 < -0.004 < gaps[1] < 0.004
 
     def test_leaving_one_cohort_out(self, train):
         cohort = pd.Series(np.array(["Oslo", "Lund", "Bern"])[np.arange(150) % 3], train.X.index)

@@ -1,0 +1,87 @@
+"""The lines of a text file or a worksheet, and the cells of a line."""
+
+import csv
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from pcc_stats.errors import InputError
+from pcc_stats.inputs import options
+from pcc_stats.readers import cells
+from pcc_stats.readers.source import open_lines, suffix_of
+from pcc_stats.readers.workbooks import sheet_rows
+
+Line = tuple[int, str]
+Row = tuple[int, list[str]]
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """What the user may have to say about a file."""
+
+    encoding: str | None = None
+    decimal: str | None = None
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal is not None:
+            options.choice(self.decimal, "decimal", [".", ","])
+
+
+@contextmanager
+def numbered_lines(path: Path, dialect: Dialect, growth: int = 1) -> Iterator[Iterator[Line]]:
+    """The lines of a text file, or the rows of a worksheet between tabs."""
+    if suffix_of(path) in (".xlsx", ".xlsm"):
+        yield enumerate(map(tabbed, sheet_rows(path, dialect.sheet)), 1)
+    else:
+        with open_lines(path, dialect.encoding, growth) as lines:
+            yield enumerate(lines, 1)
+
+
+def tabbed(row: list[str]) -> str:
+    return "\t".join(in_quotes(cell) if re.search('["\t\n\r]', cell) else cell for cell in row)
+
+
+def in_quotes(cell: str) -> str:
+    return '"' + cell.replace('"', '""') + '"'
+
+
+def clean(cell: str) -> str:
+    cell = cell.strip()
+    return cell if cell.isascii() else unicodedata.normalize("NFC", cell.strip("\u200b\ufeff "))
+
+
+def as_text(written: pa.Array) -> np.ndarray:
+    """Cells without their spaces and quotes."""
+    text = written.to_numpy(zero_copy_only=False)
+    for place in np.flatnonzero(cells.matches(written, r'^[\s"]|\s$|[^\x00-\x7f]')):
+        cell = clean(text[place])
+        text[place] = clean(cell[1:-1].replace('""', '"')) if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
+    return text
+
+
+def split(lines: Iterable[Line], separator: str, path: Path, quoted: bool = True) -> Iterator[Row]:
+    """The rows that are not empty, each with the line where it starts."""
+    starts: list[int] = []
+    after_quote = re.compile(rf'(?<=[^{re.escape(separator)} ])"[ \xa0]+(?={re.escape(separator)}|$)')
+
+    def text() -> Iterator[str]:
+        for number, line in lines:
+            starts.append(number)
+            yield (after_quote.sub('"', line) if '"' in line and separator != " " else line).rstrip(" ") + "\n"
+
+    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    try:
+        for row in csv.reader(text(), delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True):
+            if any(row := list(map(clean, row))):
+                yield starts[0], row
+            starts.clear()
+    except csv.Error as error:
+        raise InputError(f"Line {starts[0]} of {path} has a stray or unclosed quote ({error}).") from error
