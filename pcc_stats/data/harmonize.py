@@ -93,7 +93,9 @@ class Reference:
                 f"not {len(matrix.values)}. For "
                 "fewer, make a ps.bridge from a cohort of that platform, or train behind ps.rank_patients()."
             )
-        kind = shared_kind([self.ids, theirs], by)
+        # From the training platform itself, each probe is its own best match.
+        same_probes = by is None and self.ids["column"].isin(theirs["column"]).all()
+        kind = "column" if same_probes else shared_kind([self.ids, theirs], by)
         columns = most_variable(matrix.values, pd.Index(theirs[kind]))
         places = pd.Index(theirs[kind].iloc[columns]).get_indexer(self.ids[kind])
         genes = np.flatnonzero(places >= 0)
@@ -145,6 +147,11 @@ class Portable(Wrapper):
     title = "Model with its training scale"
 
     reference: Reference
+
+    @property
+    def threshold(self) -> float | None:
+        """The score from which a patient is high risk. Everything else of the model is in `fit`."""
+        return self._cut
 
     def predict(self, X: Any, type: str = "score", **options: Any) -> Any:
         return self._ask(X, type, **options)

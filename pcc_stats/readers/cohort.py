@@ -45,34 +45,34 @@ def read_cohort(
     """
     dialect, aside = Dialect(encoding, decimal, sheet), np.ravel(clinical_columns).tolist()
     if hasattr(source, "obs") and hasattr(source, "var"):
-        parts, name = _of_anndata(source, layer), "AnnData"
-        described = _clinical(clinical, dialect, missing)
-        table = _indexed(described, id, parts.X.index.isin)
-    else:
-        path = as_path(source)
-        name, folder = path.resolve().name.split(".")[0], path if path.is_dir() else path.parent
-        if clinical is None and (
-            path.is_dir() or (path.name.lower().startswith("data_") and any(folder.glob("data_clinical*")))
-        ):
-            clinical = folder
-        features = file_in(path, "features") if features is None and path.is_dir() else features
-        same = isinstance(clinical, str | Path) and not path.is_dir() and as_path(clinical).resolve() == path.resolve()
-        described = _clinical(None if same else clinical, dialect, missing)
-        try:
-            found = Expression.read(path, dialect, aside)
-        except NoExpression as absent:
-            table = (
-                _indexed(described or Sheet.read(path, dialect, missing), id, None)
-                if not isinstance(described, pd.DataFrame)
-                else described
-            )
-            return ClinicalOnly.of(table, name, str(absent))
-        found = found if genes is None else found.knowing(gene_keys(genes))
-        table = _indexed(described, id, lambda ids: max(found.matches(ids).values()))
-        if table is None and genes_in is None and found.genes_in is None and _has_outcome(found, aside):
-            genes_in = "columns"
-        parts = found.turned(genes_in, None if table is None else ids_of(table))
+        parts = _of_anndata(source, layer)
+        table = _indexed(_clinical(clinical, dialect, missing), id, parts.X.index.isin)
+        return _joined(parts, table, _features(features, encoding), "AnnData")
+
+    path = as_path(source)
+    name = path.resolve().name.split(".")[0]
+    described = _clinical(_clinical_source(path, clinical), dialect, missing)
+    try:
+        found = Expression.read(path, dialect, aside)
+    except NoExpression as absent:
+        described = Sheet.read(path, dialect, missing) if described is None else described
+        return ClinicalOnly.of(_indexed(described, id, None), name, str(absent))
+    found = found if genes is None else found.knowing(gene_keys(genes))
+    table = _indexed(described, id, lambda ids: max(found.matches(ids).values()))
+    if table is None and genes_in is None and found.genes_in is None and _has_outcome(found, aside):
+        genes_in = "columns"
+    parts = found.turned(genes_in, None if table is None else ids_of(table))
+    features = file_in(path, "features") if features is None and path.is_dir() else features
     return _joined(parts, table, _features(features, encoding), name)
+
+
+def _clinical_source(path: Path, given: Any) -> Any:
+    """Where the clinical data are, unless they are in the expression file itself."""
+    if path.is_dir():
+        return path if given is None else given
+    if given is None and path.name.lower().startswith("data_") and any(path.parent.glob("data_clinical*")):
+        return path.parent  # one file of a cBioPortal study
+    return None if isinstance(given, str | Path) and as_path(given).resolve() == path.resolve() else given
 
 
 def _clinical(given: Any, dialect: Dialect, missing: Any) -> Sheet | pd.DataFrame | None:

@@ -141,7 +141,8 @@ def _head(lines: Iterator[Line]) -> tuple[list[Line], list[Line]]:
     for number, line in lines:
         if quotes % 2 == 0 and _BLANK.fullmatch(line):
             continue
-        if line.startswith(("#", '"#')) and len(head) < 2 and quotes % 2 == 0:
+        # Under a header, a line of its shape is a patient whose id begins with #.
+        if line.startswith(("#", '"#')) and (not head or (len(head) == 1 and _shape(line) != _shape(head[0][1]))):
             comments = [(number, line)]
             continue
         head.append((number, line))
@@ -150,6 +151,10 @@ def _head(lines: Iterator[Line]) -> tuple[list[Line], list[Line]]:
         if (enough and quotes % 2 == 0) or len(head) > 2 * _HEAD_LINES:
             break
     return head, comments
+
+
+def _shape(line: str) -> int:
+    return next(filter(None, map(line.count, _SEPARATORS)), 0)
 
 
 def _separator(lines: list[str], quoted: bool) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pcc_stats import plots
-from pcc_stats.arrays import Floats
+from pcc_stats.arrays import Floats, Ints
 from pcc_stats.errors import InputError, listing
 from pcc_stats.inputs import Patients, options
 from pcc_stats.inputs.matrix import table_and_patients
@@ -218,6 +218,8 @@ def compare(
         else table_and_patients(X, **labelled)
     )
     horizon, positive = own_question(list(models.values()), y, horizon, positive)
+    # A formula model's X is a clinical table, whose columns are no genes to draw from.
+    random *= table is not None and not {"time", "event"} <= set(getattr(table, "columns", ()))
     whole = Judge.read(patients, y, horizon, positive, conf_level, groups=groups, adjust=clinical, subgroups=subgroups)
     new = unseen(list(models.values()), table, whole)
     judge, results = whole.only(new), {}
@@ -229,7 +231,7 @@ def compare(
     lists |= {name: list(each) for name, each in (genes or {}).items()}
 
     data, remarks, chance = Data.of(np.empty((len(judge.patients), 0)) if table is None else table[new], judge), [], {}
-    if learners or clinical is not None or (random and table is not None):
+    if learners or clinical is not None or random:
         given = patients.complete(folds, "folds").to_numpy()[new] if np.ndim(folds) else folds
         assigned, names = data.folds(given, seed, repeats), fold_names(given, judge.patients)
         remarks = warn_of_leak(data) if learners else []
@@ -241,13 +243,8 @@ def compare(
             results[CLINICAL] = cross_validated(
                 ClinicalLearner(tuple(judge.adjust)), factors, assigned, names, rule, [], seed, n_jobs
             )
-        if random and table is not None:
-            sizes = {
-                name: min(len(lists.get(name, [])) or _RANDOM_SIZE, _LARGEST_RANDOM, -(-table.shape[1] // 2))
-                for name in entries
-            }
-            found = {size: random_signatures(data, assigned[0], size, random, seed) for size in set(sizes.values())}
-            chance = {name: (size, found[size]) for name, size in sizes.items()}
+        if random:
+            chance = _by_chance({name: len(lists.get(name, [])) for name in entries}, data, assigned[0], random, seed)
     return Comparison(
         results={name: results[name] for name in [*entries, CLINICAL] if name in results},
         genes={name: lists[name] for name in entries if name in lists},
@@ -258,6 +255,16 @@ def compare(
         _random=chance,
         _remarks=tuple(remarks),
     )
+
+
+def _by_chance(
+    n_genes: dict[str, int], data: Data, folds: Ints, count: int, seed: int
+) -> dict[str, tuple[int, Floats]]:
+    """Per entry, the size of its random signatures and how each did. Entries of one size share them."""
+    largest = min(_LARGEST_RANDOM, -(-data.X.shape[1] // 2))
+    sizes = {name: min(own or _RANDOM_SIZE, largest) for name, own in n_genes.items()}
+    found = {size: random_signatures(data, folds, size, count, seed) for size in set(sizes.values())}
+    return {name: (size, found[size]) for name, size in sizes.items()}
 
 
 def _sorted_entries(entries: Any, X: Any, clinical: Any, thresholds: Any, genes: Any) -> list[dict[str, Any]]:

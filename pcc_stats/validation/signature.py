@@ -11,7 +11,6 @@ from pcc_stats.errors import InputError
 from pcc_stats.inputs import Training, options
 from pcc_stats.inputs.matrix import numeric_part
 from pcc_stats.models import Learner, Model, Wrapper, gives_probabilities
-from pcc_stats.resampling import Scale
 from pcc_stats.results import one_row, record
 from pcc_stats.survival.inference import z_value
 from pcc_stats.survival.prediction import HazardModel, event_curves
@@ -177,11 +176,8 @@ def signature(
         if np.ptp(fitted):
             scale = scale_of(fit, fitted)
             held_out = _held_out_scores(learner, fit, data, folds, seed, n_jobs)
-            scores = (
-                _where_empty(held_out == 0, scale.mean + scale.spread * held_out, fitted, truth)
-                if scale != Scale()
-                else held_out
-            )
+            scores = scale.mean + scale.spread * held_out
+            scores = scores if gives_probabilities(fit) else _where_empty(held_out == 0, scores, fitted, truth)
         # With competing events, the learner's cumulative incidence is the risk; Kaplan-Meier's would be too high.
         if truth.y is None or not truth.y.competing.any():
             recalibration = Recalibration.learn(truth, scores, gives_probabilities(fit), horizon)

@@ -14,7 +14,7 @@ from pcc_stats.arrays import Flags, Floats
 from pcc_stats.committee.classifier import Classifier
 from pcc_stats.errors import InputError
 from pcc_stats.inputs import Patients, Training
-from pcc_stats.inputs.matrix import numeric_part
+from pcc_stats.inputs.matrix import numeric_part, select_genes
 from pcc_stats.models import Learner, Model, gives_probabilities, scores_of
 from pcc_stats.resampling import Scale
 from pcc_stats.results import one_row, record
@@ -56,7 +56,7 @@ class Stack(Classifier):
 
     def predict(self, X: Any, type: str = "score", *, check_scale: bool = True) -> pd.Series:
         """Scores, or with `type=` the "probability" or the "class"."""
-        table = X.to_frame().T.infer_objects() if isinstance(X, pd.Series) else X
+        table = select_genes(X, self.training.genes, self.training.named, self.training.sampled)[0]  # one patient too
         genes = table.drop(columns=list(self._covariates), errors="ignore") if self._covariates else table
         score = np.full(len(table), self.intercept)
         for (name, fit), scale, weight in zip(self.members.items(), self._scales, self._weights, strict=True):

@@ -64,6 +64,12 @@ def test_a_portable_model_needs_no_training_data_and_a_bridge_no_cohort():
         ps.harmonize(model, SHIFTED.X[:1])
 
 
+def test_a_new_batch_from_the_training_platform_keeps_its_probes():
+    train, batch = (on_probes(each, "a", range(100)) for each in (TRAIN, SHIFTED))
+    placed = ps.harmonize(ps.portable(ps.coxboost(train.X, train.y), train), batch)
+    assert placed.features["probe"].tolist() == train.X.columns.tolist()
+
+
 def test_ranks_score_one_patient_in_any_units_but_not_from_any_platform():
     levels = np.linspace(4, 14, 400)
     model = ps.pipeline(ps.rank_patients(), ps.coxboost)(TRAIN.X + levels, TRAIN.y)

@@ -122,6 +122,10 @@ def test_dates_for_genes_and_repeated_genes_are_reported(saved):
     assert ps.collapse_probes(cohort).X.to_dict("list") == {"ESR1": [3, 9]}
 
 
+def test_an_id_may_begin_like_a_comment(saved):
+    assert ps.read_clinical(saved("# a, note\nid,age\n#1,40\n2,50\n#3,60\n")).index.tolist() == ["#1", "2", "#3"]
+
+
 def test_codes_stay_text_and_a_category_has_one_spelling(saved):
     table = ps.read_clinical(
         saved("id,zip,er,allele,size\n1,007,Pos,Aa,-99\n2,120,POS,aa,3\n3,9,Pos,AA,-\n"), missing=-99
