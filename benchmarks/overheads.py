@@ -24,10 +24,10 @@ COXPH = "import pcc_stats as ps; ps.coxph(X[:, :5], ps.Surv(t, e)).tidy()"
 
 
 def new_process(python, code, cache):
+    """Seconds to the result, without the interpreter's shutdown, and with bytecode cached as in any installation."""
+    env = {**os.environ, "NUMBA_CACHE_DIR": cache, "PYTHONDONTWRITEBYTECODE": ""}
     start = time.perf_counter()
-    subprocess.run(
-        [python, "-c", DATA + code], check=True, capture_output=True, env={**os.environ, "NUMBA_CACHE_DIR": cache}
-    )
+    subprocess.run([python, "-c", f"{DATA}{code}; import os; os._exit(0)"], check=True, capture_output=True, env=env)
     return time.perf_counter() - start
 
 
@@ -35,8 +35,8 @@ def start_up(peer):
     with tempfile.TemporaryDirectory() as cache:
         ours, theirs = new_process(sys.executable, CV, cache), new_process(peer, SKGLM, cache)
         print(f"First cv_coxnet, empty cache: {ours:.1f} s; skglm's first Cox fit {theirs:.1f} s; {theirs / ours:.1f}×")
-        ours = min(new_process(sys.executable, COXPH, cache) for _ in range(4))
-        theirs = min(new_process(peer, "import lifelines", cache) for _ in range(4))
+        ours = min(new_process(sys.executable, COXPH, cache) for _ in range(8))
+        theirs = min(new_process(peer, "import lifelines", cache) for _ in range(8))
         print(f"First coxph, warm cache: {ours:.2f} s; importing lifelines {theirs:.2f} s; {theirs / ours:.2f}×")
 
 
@@ -74,15 +74,17 @@ def gsea_memory(peer):
         X.assign(event=clinical["event"]).to_csv(path := Path(folder, "genes.csv"))
         sets = str(shared_file("genesets", "go_bp.symbols.gmt"))
         start = f"import pandas; X = pandas.read_csv({str(path)!r}, index_col=0); event = X.pop('event');"
-        peak = ";print(next(line for line in open('/proc/self/status') if 'VmHWM' in line).split()[1])"
+        peak = "print(next(line for line in open('/proc/self/status') if 'VmHWM' in line).split()[1])"
         runs = {
-            sys.executable: f"import pcc_stats as ps; ps.gsea(X, event, {sets!r})",
-            peer: f"import gseapy; gseapy.gsea(X.T, {sets!r}, event.astype(str).tolist(), threads=2)",
+            sys.executable: f"from pcc_stats import gsea; {peak}; gsea(X, event, {sets!r}); {peak}",
+            peer: f"from gseapy import gsea; {peak}; gsea(X.T, {sets!r}, event.astype(str).tolist(), threads=2); {peak}",
         }
         ours, theirs = (
-            int(subprocess.check_output([python, "-c", start + code + peak])) / 1000 for python, code in runs.items()
+            np.array(subprocess.check_output([python, "-c", start + code]).split(), float) / 1000
+            for python, code in runs.items()
         )
-    print(f"gsea, peak of the whole process: {ours:.0f} MB; gseapy {theirs:.0f} MB; {ours / theirs:.2f} of it")
+    for name, a, b in [("whole process", ours[1], theirs[1]), ("call alone", np.ptp(ours), np.ptp(theirs))]:
+        print(f"gsea, peak memory of the {name}: {a:.0f} MB; gseapy {b:.0f} MB; {a / b:.2f} of it")
 
 
 def growth():

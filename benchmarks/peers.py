@@ -126,7 +126,7 @@ def gseapy(task, X, time, event):
     import pandas as pd
 
     table, sets = (
-        pd.DataFrame(X.T).rename(index=str, columns=str),
+        pd.DataFrame(X.T).rename(index="G{}".format, columns="P{}".format),
         json.loads((task["folder"] / "sets.json").read_text()),
     )
     if task["kind"] == "enrich":

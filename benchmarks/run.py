@@ -44,7 +44,7 @@ def write_task(folder, row, X, clinical, fit, seconds):
         lines = [[i, *np.setdiff1d(np.flatnonzero(walk[i] > c), i)] for i in range(len(X)) for c in PAPER_CUTOFFS]
         (folder / "neighbourhoods").write_text("\n".join(" ".join(map(str, line)) for line in lines))
     if "gseapy" in row.peers:
-        sets = {name: [str(X.columns.get_loc(g)) for g in genes if g in X] for name, genes in sets_for(X).items()}
+        sets = {name: [f"G{X.columns.get_loc(g)}" for g in genes if g in X] for name, genes in sets_for(X).items()}
         (folder / "sets.json").write_text(json.dumps(sets))
     task = {name: np.asarray(value).tolist() for name, value in task.items()}
     (folder / "task.json").write_text(json.dumps(task))

@@ -53,9 +53,9 @@ class CoxScreen(Result):
         columns = wald_columns(terms, self._estimate, self._std_error, self._finite, self.conf_level)
         # Wald's test fails for an infinite estimate, which would hide the very strongest genes.
         by_ratio = ~self._finite | (self.test == "lr")
-        statistic = np.where(by_ratio, np.sign(self._estimate) * np.sqrt(self._lr_statistic), columns["statistic"])
-        p_value = normal_p_value(statistic)
-        return pd.DataFrame(columns | {"statistic": statistic, "p_value": p_value, "fdr": benjamini_hochberg(p_value)})
+        columns["statistic"][by_ratio] = signed = (np.sign(self._estimate) * np.sqrt(self._lr_statistic))[by_ratio]
+        columns["p_value"][by_ratio] = normal_p_value(signed)
+        return pd.DataFrame(columns | {"fdr": benjamini_hochberg(columns["p_value"])})
 
     def tidy(self) -> pd.DataFrame:
         return self._table.copy()

@@ -76,7 +76,7 @@ class PathSolver:
             self._new_model(lam)
         best = self._assess(lam)[1] - self.loglik
         residual = self._guess(lam)
-        self._admit(lam, residual, *self._outsiders(residual, _NEARLY * lam))
+        self._admit(lam, residual, *self._likely(lam, residual))
         self._assess(lam)
         start, usual_steps, on_model = self._state[_EARLIER_BETA], 2 if self._is_tall else 3, 0
         for step in range(_MOST_STEPS):
@@ -153,6 +153,14 @@ class PathSolver:
         scores = screen.score[genes] = self.problem.products(genes, residual[None])[0]
         passing = (np.abs(scores) > factor * self._limit[genes]) | (factor < 0)
         return genes[passing], scores[passing]
+
+    def _likely(self, lam: float, residual: Floats) -> tuple[Ints, Floats]:
+        """The outsiders that may enter at this penalty, and their scores at the guessed `residual`."""
+        if not self._is_tall:
+            return self._outsiders(residual, _NEARLY * lam)
+        # With many patients no bound spares a pass over the matrix, so the scores of the last check must do.
+        genes = np.flatnonzero(np.abs(self._screen.score) / (_NEARLY * lam) > self._limit)
+        return genes, self.problem.products(genes, residual[None])[0]
 
     def _admit(self, lam: float, residual: Floats, genes: Ints, scores: Floats) -> None:
         if not len(genes):

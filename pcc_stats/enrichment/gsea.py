@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pcc_stats import plots
-from pcc_stats.arrays import Flags, Floats, Ints
+from pcc_stats.arrays import Flags, Floats, Ints, inverse_or_zero
 from pcc_stats.enrichment.gene_sets import GeneSets
 from pcc_stats.errors import InputError
 from pcc_stats.inputs import as_labels, as_matrix, options
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _FEWEST_PER_CLASS = 3
-_PERMUTATIONS_PER_TASK = 50
+_PERMUTATIONS_PER_TASK = 20
 
 
 @record
@@ -104,10 +104,12 @@ class _Scorer:
 
     @classmethod
     def of(cls, values: Floats, sets: GeneSets, weight: float) -> "_Scorer":
-        means, by_gene = values.mean(axis=0), sets.members.tocsc()
-        centred = np.where(np.ptp(values, axis=0) > 0, values - means, 0)
-        squares, indices = centred**2, (by_gene.indptr.astype(np.int64), by_gene.indices.astype(np.int64))
-        return cls(centred, squares, means, squares.sum(axis=0), sets, *indices, weight)
+        """`values` is centred in place."""
+        means, by_gene, varying = values.mean(axis=0), sets.members.tocsc(), np.ptp(values, axis=0) > 0
+        values -= means
+        values *= varying
+        squares, indices = values**2, (by_gene.indptr.astype(np.int64), by_gene.indices.astype(np.int64))
+        return cls(values, squares, means, squares.sum(axis=0), sets, *indices, weight)
 
     def signal_to_noise(self, positive: Flags) -> Floats:
         """Labellings × genes, from two matrix products."""
@@ -207,26 +209,25 @@ def _significance(observed: Floats, null: Floats, pooled: bool, n_jobs: int | No
     def judge(sign: int) -> None:
         # Zero counts as positive.
         ours, theirs = (observed >= 0, null >= 0) if sign > 0 else (observed < 0, null < 0)
-        size, sizes, count = sign * observed, np.where(theirs, sign * null, 0), theirs.sum(axis=0)
+        count = theirs.sum(axis=0)
         # A permutation that only reproduces the labels must count as equally extreme, whatever its rounding.
-        as_extreme = (theirs & (sizes >= size - 1e-12)).sum(axis=0)
-        columns["p_value"][ours] = ((as_extreme + 1) / (count + 1))[ours]
-        typical = sizes.sum(axis=0) / np.maximum(count, 1)
-        ours = ours & (typical > 0)
-        nes = size[ours] / typical[ours]
-        sizes /= np.where(typical > 0, typical, np.inf)
-        sizes[~theirs] = -1
-        sizes.sort(axis=1)
-        order, signed = np.argsort(nes), theirs.sum(axis=1)
-        ranked, expected = nes[order] - 1e-12, np.zeros(len(nes))
+        as_extreme = theirs & (null >= observed - 1e-12 if sign > 0 else null <= observed + 1e-12)
+        columns["p_value"][ours] = ((as_extreme.sum(axis=0) + 1) / (count + 1))[ours]
+        per_typical = sign * inverse_or_zero(np.abs(np.einsum("ij,ij->j", null, theirs)) / np.maximum(count, 1))
+        ours = np.flatnonzero(ours & (per_typical != 0))
+        ours = ours[np.argsort(observed[ours] * per_typical[ours])]
+        nes, signed = observed[ours] * per_typical[ours], theirs.sum(axis=1)
         shares = np.maximum(np.full(len(signed), signed.sum()) if pooled else signed * (signed > 0).sum(), 1)
-        for row, share in zip(sizes, shares, strict=True):
-            expected[order] += (len(row) - np.searchsorted(row, ranked)) / share
-        found = 1 - np.searchsorted(nes[order], nes) / max(len(nes), 1)
-        beaten = len(sizes) - np.searchsorted(np.sort(sizes[:, -1]), nes - 1e-12)
+        expected, beaten, reached = np.zeros(len(nes)), np.zeros(len(nes)), nes - 1e-12
+        for scores, own, share in zip(null, theirs, shares, strict=True):  # a row at a time, so `null` is never copied
+            row = np.sort((scores * per_typical).compress(own))
+            as_high = len(row) - row.searchsorted(reached)
+            expected += as_high / share
+            beaten += as_high > 0
+        found = 1 - np.searchsorted(nes, nes) / max(len(nes), 1)
         columns["nes"][ours] = sign * nes
         columns["fdr"][ours] = np.minimum(expected / found, 1)
-        columns["fwer"][ours] = (beaten + 1) / (len(sizes) + 1)
+        columns["fwer"][ours] = (beaten + 1) / (len(null) + 1)
 
     map_threads(judge, [1, -1], n_jobs)
     return columns

@@ -1,5 +1,6 @@
 """Gene sets in GMT files."""
 
+import sys
 from typing import Any
 
 from pcc_stats.errors import InputError
@@ -16,7 +17,7 @@ def read_gmt(path: Any, *, encoding: str | None = None) -> dict[str, list[str]]:
                 continue
             if not name or not rest:
                 raise InputError(f"Line {number} of {path} is not a name, a description and genes, between tabs.")
-            genes = list(dict.fromkeys(filter(None, rest[1:])))
+            genes = list(dict.fromkeys(map(sys.intern, filter(None, rest[1:]))))  # a gene is in hundreds of sets
             if sets.setdefault(name, genes) != genes:
                 raise InputError(f"Line {number} of {path} gives the set {name!r} again, with other genes.")
     if not any(sets.values()):

@@ -1,25 +1,28 @@
-"""Normal and chi-squared tails, from scipy.special, which imports far faster than scipy.stats."""
+"""Normal and chi-squared tails. SciPy is imported only where needed: it takes longer than a script's first fit."""
 
+import math
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from pcc_stats.arrays import Flags, Floats
 from pcc_stats.results import Result, one_row, record
 
 
 def z_value(conf_level: float) -> float:
-    return float(special.ndtri(0.5 + conf_level / 2))
+    return NormalDist().inv_cdf(0.5 + conf_level / 2)
 
 
 def chi2_p_value(statistic: Any, df: Any) -> Any:
-    return np.where(np.greater(df, 0), special.chdtrc(np.maximum(df, 1), np.maximum(statistic, 0)), np.nan)[()]
+    from scipy.special import chdtrc
+
+    return np.where(np.greater(df, 0), chdtrc(np.maximum(df, 1), np.maximum(statistic, 0)), np.nan)[()]
 
 
 def normal_p_value(statistic: Floats) -> Floats:
-    return 2 * special.ndtr(-np.abs(statistic))
+    return np.vectorize(math.erfc, [float])(np.abs(statistic) / math.sqrt(2))[()]
 
 
 def benjamini_hochberg(p_values: Floats) -> Floats:
