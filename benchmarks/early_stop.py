@@ -35,7 +35,7 @@ def cases(first_seed):
 
 rows = []
 for name, X, y, l1_ratio, seed in cases(int(sys.argv[1]) if len(sys.argv) > 1 else 0):
-    options = {"folds": (5, 10)[seed % 2], "seed": seed}
+    options = {"folds": (5, 10)[seed % 2], "repeats": 1, "seed": seed}
     early, full = (ps.cv_coxnet(X, y, l1_ratio, full_path=flag, **options) for flag in (False, True))
     same = (early.lam_min, early.lam_1se) == (full.lam_min, full.lam_1se)
     rows.append({"data": name, "cases": 1, "same": same, "fitted": len(early.lam), "of": len(full.lam)})

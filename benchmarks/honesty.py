@@ -20,6 +20,8 @@ LEARNERS = {
     "coxboost": ps.coxboost,
     "cv_coxboost": ps.cv_coxboost,
     "coxscreen, then coxph": ps.pipeline(partial(ps.coxscreen, top=5), ps.coxph),
+    "kernel_cox": ps.kernel_cox,
+    "stack of coxboost and svm": ps.stack({"coxboost": ps.coxboost, "svm": ps.svm}),
     "pcc": ps.pcc,
     "svm": ps.svm,
     "bagging": ps.bagging,

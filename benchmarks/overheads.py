@@ -77,7 +77,7 @@ def gsea_memory(peer):
         peak = "print(next(line for line in open('/proc/self/status') if 'VmHWM' in line).split()[1])"
         runs = {
             sys.executable: f"from pcc_stats import gsea; {peak}; gsea(X, event, {sets!r}); {peak}",
-            peer: f"from gseapy import gsea; {peak}; gsea(X.T, {sets!r}, event.astype(str).tolist(), threads=2); {peak}",
+            peer: f"from gseapy import gsea; {peak}; gsea(X.T, {sets!r}, list(map(str, event)), threads=2); {peak}",
         }
         ours, theirs = (
             np.array(subprocess.check_output([python, "-c", start + code]).split(), float) / 1000

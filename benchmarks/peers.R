@@ -47,7 +47,7 @@ control <- coxph.control()
 if (exists("folds")) held_out <- split(seq_along(time), folds)
 set.seed(1)
 times <- c()
-while (sum(times) < seconds || (length(times) < 3 && tail(times, 1) < seconds)) {
+while (sum(times) < seconds || (length(times) < 3 && tail(times, 1) < 4)) {
   start <- Sys.time()
   answer <- suppressWarnings(work())
   times <- c(times, as.numeric(Sys.time() - start, units = "secs"))

@@ -10,12 +10,13 @@ from pathlib import Path
 import numpy as np
 
 NOT_INSTALLED = 3
+_QUICK = 4  # seconds; such work is repeated, so that starting a pool or compiling is not counted
 
 
 def best_time(work, seconds=4.0):
     """The fastest of as many runs as fit in a few seconds, and the answer. A quick first run is a warm-up."""
     times = []
-    while sum(times) < seconds or (len(times) < 3 and times[-1] < seconds):
+    while sum(times) < seconds or (len(times) < 3 and times[-1] < _QUICK):
         start = time.perf_counter()
         answer = work()
         times.append(time.perf_counter() - start)
@@ -130,7 +131,7 @@ def gseapy(task, X, time, event):
         json.loads((task["folder"] / "sets.json").read_text()),
     )
     if task["kind"] == "enrich":
-        return lambda: gseapy.enrich(table.index[:200].tolist(), sets, table.index.tolist()) and None
+        return lambda: gseapy.enrich(table.index[:200].tolist(), sets, background=table.index.tolist()) and None
     labels = np.where(event > 0, "poor", "good").tolist()
     return lambda: gseapy.gsea(table, sets, labels, permutation_num=1000, threads=2) and None
 

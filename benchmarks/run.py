@@ -10,11 +10,14 @@ else should be running.
 import argparse
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
 import tracemalloc
+from contextlib import suppress
 from pathlib import Path
+from subprocess import PIPE
 
 os.environ["TQDM_DISABLE"] = "1"
 
@@ -85,6 +88,17 @@ def figure(value):
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
+def run_peer(command, limit):
+    """In a process group of its own, so that no worker of a stopped peer goes on taking a core."""
+    with subprocess.Popen(command, stdout=PIPE, stderr=PIPE, text=True, start_new_session=True) as process:
+        try:
+            output = process.communicate(timeout=limit)
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+    return subprocess.CompletedProcess(command, process.returncode, *output)
+
+
 def time_peers(row, arguments, folder, patience):
     """Per peer that is installed, its version and seconds; infinite if it was stopped."""
     fastest = np.inf
@@ -94,7 +108,7 @@ def time_peers(row, arguments, folder, patience):
             limit = min(patience, 12 + 1.2 * fastest)
             print(f"{row.kind}, {row.name}: {peer}", file=sys.stderr)
             try:
-                run = subprocess.run([*command, folder], capture_output=True, text=True, timeout=limit)
+                run = run_peer([*command, folder], limit)
             except subprocess.TimeoutExpired:
                 yield peer, f"stopped at {limit:.0f}", np.inf
                 continue

@@ -11,6 +11,7 @@ import pandas as pd
 from pcc_stats.arrays import Flags, Floats, Ints
 from pcc_stats.errors import InputError, listing
 from pcc_stats.inputs import Patients, Training
+from pcc_stats.inputs.patients import found_in
 from pcc_stats.results import Result, one_row, record
 
 Learner: TypeAlias = Callable[..., Any]
@@ -195,7 +196,7 @@ def scores_of(fit: Any, X: Any, **options: Any) -> Floats:
         predicted = fit.decision_function(X) if hasattr(fit, "decision_function") else fit.predict_proba(X)[:, 1]
     else:
         predicted = fit.predict(X)
-    if isinstance(predicted, pd.Series) and isinstance(X, pd.DataFrame) and predicted.index.isin(X.index).all():
+    if isinstance(predicted, pd.Series) and isinstance(X, pd.DataFrame) and found_in(predicted.index, X.index).all():
         predicted = predicted.reindex(X.index)
     scores = np.asarray(predicted, dtype=np.float64)
     if scores.ndim != 1 or (np.ndim(X) == 2 and len(scores) != len(X)):

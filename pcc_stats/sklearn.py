@@ -52,6 +52,8 @@ class _Adapter(BaseEstimator):
         plain = X.to_numpy() if isinstance(X, pd.DataFrame) else X
         values = check_array(plain, dtype=np.float64, estimator=self, input_name="X", **least)
         named = X if hasattr(X, "columns") else values
+        if isinstance(X, pd.DataFrame):  # it also reads the names one by one, which is slow for pandas 3's text
+            named = pd.DataFrame(values, columns=X.columns.astype(object), copy=False)
         validate_data(self, named, "no_validation", reset=reset, skip_check_array=True)
         return values
 
@@ -66,7 +68,8 @@ class _Adapter(BaseEstimator):
 
     @property
     def _names(self) -> Any:
-        return getattr(self, "feature_names_in_", np.arange(self.n_features_in_))
+        names = getattr(self, "feature_names_in_", np.arange(self.n_features_in_))
+        return pd.Index(names, names.dtype)
 
     def _predict(self, X: Any, type: str, **options: Any) -> Floats:
         check_is_fitted(self)
@@ -183,7 +186,7 @@ class AdaBoostClassifier(_Classifier):
 class _Selector(SelectorMixin, _Adapter):
     def _get_support_mask(self) -> Flags:
         check_is_fitted(self)
-        return pd.Index(self._names).isin(self.result_.genes)
+        return self._names.isin(self.result_.genes)
 
 
 @_parameters

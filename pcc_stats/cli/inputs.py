@@ -15,6 +15,7 @@ from pcc_stats.data.harmonize import Portable, gene_ids, on_shared_genes, shared
 from pcc_stats.data.pipeline import PipelineFit
 from pcc_stats.errors import InputError, listing
 from pcc_stats.inputs.genes import gene_keys
+from pcc_stats.inputs.patients import found_in
 from pcc_stats.models import Learner, Model, layers
 from pcc_stats.readers.names import find_column
 
@@ -94,7 +95,7 @@ class Study:
         if isinstance(model, Portable) and "probe" in model.reference.ids:
             # The model may know its genes by their symbols, while data from its own platform has the probes.
             names = dict(zip(model.reference.ids["probe"], model.reference.ids.index, strict=True))
-            if not self.cohort.X.columns.isin(model.training.genes).any():
+            if not found_in(self.cohort.X.columns, model.training.genes).any():
                 return replace(self, cohort=replace(self.cohort, X=self.cohort.X.rename(columns=names)))
         return self
 

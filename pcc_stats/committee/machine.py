@@ -7,15 +7,13 @@ from scipy.special import expit
 
 from pcc_stats.arrays import Floats
 from pcc_stats.committee.classifier import inverse_range
+from pcc_stats.committee.dual import solve_dual
 from pcc_stats.errors import warn_convergence
 from pcc_stats.kernels.platt import platt
-from pcc_stats.kernels.smo import bias, smo
+from pcc_stats.kernels.smo import bias
 from pcc_stats.parallel import single_threaded_blas
 
 DEFAULT_TOLERANCE = 1e-6
-_MOST_STEPS = 20_000_000
-_LARGEST_WHOLE_GRAM = 4000
-_BLOCK = 256
 
 
 class Machine(NamedTuple):
@@ -47,7 +45,7 @@ def fit_machine(
     scaled *= factor
     low, high = np.minimum(sign * cost, 0), np.maximum(sign * cost, 0)
     with single_threaded_blas:
-        dual, converged = _solve(scaled, sign, low, high, tol)
+        dual, converged = solve_dual(scaled, sign, low, high, tol)
         weight = dual @ scaled
         margin = scaled @ weight
     if not converged:
@@ -56,36 +54,3 @@ def fit_machine(
     return Machine(
         coef, intercept - float(centre @ coef), platt(margin + intercept, sign, tol), weight, dual, converged
     )
-
-
-def _solve(scaled: Floats, sign: Floats, low: Floats, high: Floats, tol: float) -> tuple[Floats, bool]:
-    """SMO on all patients at once or, where their Gram matrix would be large, on blocks of them."""
-    dual, slope, squares = np.zeros(len(sign)), sign.copy(), np.einsum("ij,ij->i", scaled, scaled)
-    # With few genes, most patients are never support vectors, and their rows of the matrix never needed.
-    if len(sign) <= min(_LARGEST_WHOLE_GRAM, 1000 + 20 * scaled.shape[1]):
-        return dual, smo(scaled @ scaled.T, squares, low, high, dual, slope, tol, _MOST_STEPS) >= 0
-    block, budget = np.empty(0, np.int64), _MOST_STEPS
-    while budget > 0:
-        rising, falling = np.where(dual < high, -slope, np.inf), np.where(dual > low, slope, np.inf)
-        gap = -rising.min() - falling.min()
-        if gap <= tol:
-            return dual, True
-        # The worst offenders on each side join those of the last block that are still undecided.
-        worst = [np.argpartition(side, _BLOCK // 2)[: _BLOCK // 2] for side in (rising, falling)]
-        undecided = block[(dual[block] > low[block]) & (dual[block] < high[block])][:_LARGEST_WHOLE_GRAM]
-        block = np.unique(np.concatenate([*worst, undecided]))
-        rows, improved = scaled[block], dual[block]
-        steps = smo(
-            rows @ rows.T,
-            squares[block],
-            low[block],
-            high[block],
-            improved,
-            slope[block],
-            max(tol / 2, gap / 10),
-            budget,
-        )
-        budget = budget - steps - 1 if steps > 0 else 0
-        slope -= scaled @ ((improved - dual[block]) @ rows)
-        dual[block] = improved
-    return dual, False

@@ -9,7 +9,7 @@ from pcc_stats.committee.classifier import Classifier, read_classes
 from pcc_stats.committee.machine import Machine, fit_machine
 from pcc_stats.errors import InputError, listing
 from pcc_stats.inputs import Patients, options
-from pcc_stats.inputs.patients import is_resampling
+from pcc_stats.inputs.patients import found_in, is_resampling
 from pcc_stats.results import one_row, record
 
 
@@ -34,7 +34,7 @@ class SubtypeSVM(Classifier):
         matrix = self.training.read(X, check_scale=check_scale)
         patients = matrix.patients
         if subtypes is None:
-            if self._given is None or not patients.labelled or not patients.ids.isin(self._given.index).all():
+            if self._given is None or not patients.labelled or not found_in(patients.ids, self._given.index).all():
                 raise InputError("Each subtype has its own model: pass subtypes= for the new patients.")
             if not is_resampling() and patients.ids.dtype.kind in "iuf":
                 raise InputError(

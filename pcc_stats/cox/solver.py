@@ -159,7 +159,8 @@ class PathSolver:
         if not self._is_tall:
             return self._outsiders(residual, _NEARLY * lam)
         # With many patients no bound spares a pass over the matrix, so the scores of the last check must do.
-        genes = np.flatnonzero(np.abs(self._screen.score) / (_NEARLY * lam) > self._limit)
+        outside = np.flatnonzero(self._limit < np.inf)
+        genes = outside[np.abs(self._screen.score[outside]) > _NEARLY * lam * self._limit[outside]]
         return genes, self.problem.products(genes, residual[None])[0]
 
     def _admit(self, lam: float, residual: Floats, genes: Ints, scores: Floats) -> None:

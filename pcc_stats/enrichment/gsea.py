@@ -214,9 +214,9 @@ def _significance(observed: Floats, null: Floats, pooled: bool, n_jobs: int | No
         as_extreme = theirs & (null >= observed - 1e-12 if sign > 0 else null <= observed + 1e-12)
         columns["p_value"][ours] = ((as_extreme.sum(axis=0) + 1) / (count + 1))[ours]
         per_typical = sign * inverse_or_zero(np.abs(np.einsum("ij,ij->j", null, theirs)) / np.maximum(count, 1))
-        ours = np.flatnonzero(ours & (per_typical != 0))
-        ours = ours[np.argsort(observed[ours] * per_typical[ours])]
-        nes, signed = observed[ours] * per_typical[ours], theirs.sum(axis=1)
+        judged = np.flatnonzero(ours & (per_typical != 0))
+        judged = judged[np.argsort(observed[judged] * per_typical[judged])]
+        nes, signed = observed[judged] * per_typical[judged], theirs.sum(axis=1)
         shares = np.maximum(np.full(len(signed), signed.sum()) if pooled else signed * (signed > 0).sum(), 1)
         expected, beaten, reached = np.zeros(len(nes)), np.zeros(len(nes)), nes - 1e-12
         for scores, own, share in zip(null, theirs, shares, strict=True):  # a row at a time, so `null` is never copied
@@ -225,9 +225,9 @@ def _significance(observed: Floats, null: Floats, pooled: bool, n_jobs: int | No
             expected += as_high / share
             beaten += as_high > 0
         found = 1 - np.searchsorted(nes, nes) / max(len(nes), 1)
-        columns["nes"][ours] = sign * nes
-        columns["fdr"][ours] = np.minimum(expected / found, 1)
-        columns["fwer"][ours] = (beaten + 1) / (len(null) + 1)
+        columns["nes"][judged] = sign * nes
+        columns["fdr"][judged] = np.minimum(expected / found, 1)
+        columns["fwer"][judged] = (beaten + 1) / (len(null) + 1)
 
     map_threads(judge, [1, -1], n_jobs)
     return columns

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pcc_stats.arrays import Floats, read_only
 from pcc_stats.errors import InputError, listing
-from pcc_stats.inputs.patients import Patients, is_resampling, require_unique
+from pcc_stats.inputs.patients import Patients, found_in, is_resampling, require_unique
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +119,7 @@ def require_finite(matrix: Matrix, allow_missing: bool = False) -> None:
 
 def select_genes(X: Any, genes: pd.Index, named: bool, wanted: np.ndarray) -> tuple[Any, np.ndarray]:
     """New data as a table, and the column of each `wanted` training gene in it, or -1."""
-    if isinstance(X, pd.Series) and (X.index.isin(genes).any() if named else len(X) == len(genes) > 1):
+    if isinstance(X, pd.Series) and (found_in(X.index, genes).any() if named else len(X) == len(genes) > 1):
         X = X.to_frame().T  # one patient
     elif not isinstance(X, pd.DataFrame | pd.Series) and len(genes) > 1 and np.ndim(X) == 1:
         X = [X]

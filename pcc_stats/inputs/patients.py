@@ -15,6 +15,8 @@ from pcc_stats.errors import InputError, listing
 # Results for an array are indexed by row number under this name, so that they too are matched by position.
 _ROW = "(row)"
 
+_EVERYBODY = pd.Index(["all"])
+
 _resampling: ContextVar[bool] = ContextVar("resampling", default=False)
 is_resampling = _resampling.get
 
@@ -39,7 +41,7 @@ class Groups:
 
     @classmethod
     def whole(cls, patients: int) -> "Groups":
-        return cls(np.zeros(patients, np.int64), pd.Index(["all"]))
+        return cls(np.zeros(patients, np.int64), _EVERYBODY)
 
     def __len__(self) -> int:
         return len(self.levels)
@@ -59,6 +61,11 @@ def ids_of(value: Any) -> pd.Index | None:
     if not isinstance(index, pd.Index) or (index.name == _ROW and index.equals(pd.RangeIndex(len(index)))):
         return None
     return index
+
+
+def found_in(ids: pd.Index, known: Any) -> Flags:
+    """`ids.isin(known)`. For pandas 3's text, that takes ten microseconds for each of the `known`."""
+    return ids.astype(object).isin(known)
 
 
 def require_unique(names: pd.Index, what: str, remedy: str) -> None:
@@ -121,7 +128,7 @@ class Patients:
         return rows
 
     def _mismatch(self, ids: pd.Index, name: str) -> str:
-        sides = [(self.source, self.ids[~self.ids.isin(ids)]), (name, ids[~ids.isin(self.ids)])]
+        sides = [(self.source, self.ids[~found_in(self.ids, ids)]), (name, ids[~found_in(ids, self.ids)])]
         found = "; ".join(f"only in {side}: {listing(map(repr, only))}" for side, only in sides if len(only))
         return (
             f"The patient ids of {self.source} and {name} differ ({found}). Select the same patients "

@@ -10,7 +10,7 @@ import pandas as pd
 from pcc_stats.arrays import Flags, Floats, Ints
 from pcc_stats.errors import InputError
 from pcc_stats.inputs.matrix import Matrix, lenient_numbers, read_columns, require_genes, select_genes
-from pcc_stats.inputs.patients import Patients, is_resampling
+from pcc_stats.inputs.patients import Patients, found_in, is_resampling
 
 _FEWEST_SAMPLED_GENES, _MOST_SAMPLED_GENES = 5, 200
 _MOST_SAMPLED_VALUES = 500_000
@@ -105,7 +105,7 @@ class Training:
         new, seen = np.nan_to_num(new), np.zeros(len(new), bool)
         # Row numbers recur in unrelated tables, so only text ids identify a patient.
         if isinstance(table, pd.DataFrame) and self.patients.ids.dtype.kind not in "iuf":
-            seen |= table.index.isin(self.patients.ids)
+            seen |= found_in(table.index, self.patients.ids)
         if old.shape[1] >= _GENES_TO_IDENTIFY and len(old) > 2:
             seen |= _same_profile(new, old)
         elif old.shape[1] > 2 and len(np.unique(old, axis=0)) == len(old):

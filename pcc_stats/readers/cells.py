@@ -78,6 +78,7 @@ def plain_numbers(cells: pa.Array, mark: str | None) -> Floats | None:
     gaps = pc.is_in(cells, _COMMONLY_MISSING.cast(cells.type))
     try:
         known = pc.if_else(gaps, None, cells) if pc.any(gaps).as_py() else cells
+        pc.cast(known[:20], pa.float64())  # Arrow would go through all of a column of text before it failed
         return pc.cast(known, pa.float64()).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
         return None
@@ -96,7 +97,7 @@ def numbers(cells: pa.Array, mark: str | None) -> tuple[Floats, Flags]:
 
 def _one_spelling(column: pd.Series) -> pd.Series:
     """Positive and POSITIVE as the commoner of them, lest they become two categories. Genotypes such as Aa stay."""
-    if column.nunique() > _MOST_CATEGORIES:
+    if column.iloc[:1000].nunique() > _MOST_CATEGORIES or column.nunique() > _MOST_CATEGORIES:
         return column
     usual: dict[str, str] = {}
     spellings = {
@@ -106,20 +107,29 @@ def _one_spelling(column: pd.Series) -> pd.Series:
     return column.map(spellings) if len(usual) < len(spellings) else column
 
 
+def _as_numbers(cells: pa.Array, mark: str | None, gap_words: list[str]) -> Floats | None:
+    """None if the cells are text: words, codes, or signs such as "-" with no number among them."""
+    gaps = _among(cells, gap_words)
+    if (values := plain_numbers(cells, mark)) is None:
+        if (numbers(cells[:20], mark)[1] & ~gaps[:20]).any():  # the first few give most text away
+            return None
+        values, bad = numbers(cells, mark)
+        if (bad & ~gaps).any():
+            return None
+    values = np.where(gaps, np.nan, values)
+    is_code = matches(cells.filter(values == np.floor(values)), _CODE).any()
+    return None if is_code or (np.isnan(values).all() and not gaps.all()) else values
+
+
 def typed(table: pd.DataFrame, mark: str | None, missing: Any = ()) -> pd.DataFrame:
     """Columns of text as whole numbers, numbers or text, with gaps where a value is missing."""
     words = [*MISSING_WORDS, *(str(word).casefold() for word in np.ravel(np.array(missing, dtype=object)))]
     columns = {}
     for name, column in table.items():
         cells = text_array(column.to_numpy(object))
-        distinct = pc.dictionary_encode(cells)
-        cells, codes = distinct.dictionary, distinct.indices.to_numpy()
-        gaps, plain = _among(cells, words), plain_numbers(cells, mark)
-        values, bad = numbers(cells, mark) if plain is None else (plain, np.zeros(len(cells), bool))
-        values = np.where(gaps, np.nan, values)[codes]
-        if (bad & ~gaps).any() or matches(cells, _CODE).any() or (np.isnan(values).all() and not gaps.all()):
-            columns[name] = _one_spelling(column.mask(gaps[codes])).infer_objects()
+        if (values := _as_numbers(cells, mark, words)) is None:
+            columns[name] = _one_spelling(column.mask(_among(cells, words))).infer_objects()
         else:
             whole = (np.abs(values) < 2**53).all() and (values == np.round(values)).all()
-            columns[name] = pd.Series(values.astype(np.int64) if whole else values, table.index)
+            columns[name] = values.astype(np.int64) if whole else values
     return pd.DataFrame(columns, table.index)

@@ -9,7 +9,7 @@ import pandas as pd
 from pcc_stats.data.cohort import ClinicalOnly, Cohort
 from pcc_stats.errors import InputError, listing, warn_input
 from pcc_stats.inputs.genes import gene_keys, other_kind_of_id
-from pcc_stats.inputs.patients import ids_of
+from pcc_stats.inputs.patients import found_in, ids_of
 from pcc_stats.readers.clinical import Sheet, file_in, read_cls, with_outcome_names
 from pcc_stats.readers.expression import Expression, NoExpression, Parts
 from pcc_stats.readers.features import read_features, with_gene_columns
@@ -46,7 +46,7 @@ def read_cohort(
     dialect, aside = Dialect(encoding, decimal, sheet), np.ravel(clinical_columns).tolist()
     if hasattr(source, "obs") and hasattr(source, "var"):
         parts = _of_anndata(source, layer)
-        table = _indexed(_clinical(clinical, dialect, missing), id, parts.X.index.isin)
+        table = _indexed(_clinical(clinical, dialect, missing), id, lambda ids: found_in(ids, parts.X.index))
         return _joined(parts, table, _features(features, encoding), "AnnData")
 
     path = as_path(source)
@@ -140,7 +140,7 @@ def _joined(parts: Parts, clinical: pd.DataFrame | None, features: pd.DataFrame 
         clinical = clinical.set_axis(X.index)
     if clinical is not None:
         require_distinct(clinical.index, "The clinical table has several rows with the id")
-        known = X.index.isin(clinical.index)
+        known = found_in(X.index, clinical.index)
         if not known.any():
             raise InputError(
                 f"No patient is in both tables: those with expression are named like {listing(X.index[:3])}, and those "
@@ -165,7 +165,7 @@ def _joined(parts: Parts, clinical: pd.DataFrame | None, features: pd.DataFrame 
             X, annotation = X.drop(columns=copies), annotation.drop(copies)
         own = clinical.join(own.drop(columns=clinical.columns, errors="ignore"))
     if features is not None:
-        if not (shared := X.columns.isin(features.index)).any():
+        if not (shared := found_in(X.columns, features.index)).any():
             raise InputError(
                 other_kind_of_id(shared.sum(), {"the expression": X.columns, "the features": features.index})
             )

@@ -13,7 +13,7 @@ from pcc_stats.errors import InputError
 from pcc_stats.inputs.genes import gene_keys
 from pcc_stats.parallel import map_threads, thread_count
 from pcc_stats.readers import cells
-from pcc_stats.readers.layout import Table
+from pcc_stats.readers.layout import Table, without_blank_columns
 from pcc_stats.readers.lines import Line, as_text
 from pcc_stats.readers.names import key
 from pcc_stats.readers.source import memory_limit, require_room
@@ -70,8 +70,7 @@ class Grid:
         while parts:  # each block is freed once copied, so the matrix is never in memory twice
             block = parts.pop()[0]
             values[end - len(block) : end], end = block, end - len(block)
-        side = side.loc[:, (side.columns != "") | (side != "").any().to_numpy()]
-        return cls(table.path, values, pd.Index(names[wanted].tolist()), side, table.separator)
+        return cls(table.path, values, pd.Index(names[wanted].tolist()), without_blank_columns(side), table.separator)
 
 
 def _set_aside(names: Collection[str], aside: Collection[str]) -> Flags:

@@ -101,7 +101,7 @@ class Table:
 
         Arrow splits regular lines, in any thread and whatever their length; the csv module splits the rest.
         """
-        numbers, written = zip(*lines, strict=True)
+        numbers, written = [line[0] for line in lines], [line[1] for line in lines]
         texts = cells.text_array(written)
         split = pc.split_pattern(texts, self.separator)
         if (pc.list_value_length(split).to_numpy() == len(self.names)).all():
@@ -118,13 +118,18 @@ class Table:
         )
 
     def frame(self) -> pd.DataFrame:
-        """Every cell as text, indexed by line. Columns with neither a name nor a value are dropped."""
+        """Every cell as text, indexed by line."""
         numbers, parts = zip(*map(self.cells, self.blocks()), strict=True)
         text = as_text(pa.concat_arrays(parts)).reshape(-1, len(self.names))
         if not len(text):
             raise InputError(f"{self.path} has a header but no rows of data.")
         table = pd.DataFrame(text, np.concatenate(numbers).astype(int), self.names, dtype=object)
-        return table.loc[:, (table.columns != "") | (table != "").any().to_numpy()]
+        return without_blank_columns(table)
+
+
+def without_blank_columns(table: pd.DataFrame) -> pd.DataFrame:
+    """Those with neither a name nor a value."""
+    return table.loc[:, [name != "" or (column != "").any() for name, column in table.items()]]
 
 
 def _is_numbering(names: list[str]) -> bool:

@@ -6,6 +6,7 @@ import os
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO
 
@@ -106,7 +107,7 @@ def open_lines(path: Path, encoding: str | None, growth: int) -> Iterator[Iterat
         except LookupError as error:
             raise InputError(f"encoding={encoding!r} is not a text encoding.") from error
         try:
-            yield _lines(text, path)
+            yield chain.from_iterable(_line_batches(text, path))
         except UnicodeError as error:
             raise InputError(
                 f"{path} is not {encoding or marked} text. Save it as UTF-8, or name its encoding: "
@@ -114,8 +115,10 @@ def open_lines(path: Path, encoding: str | None, growth: int) -> Iterator[Iterat
             ) from error
 
 
-def _lines(text: TextIO, path: Path) -> Iterator[str]:
-    while line := text.readline(_LONGEST_LINE):
-        if len(line) == _LONGEST_LINE or "\0" in line:
+def _line_batches(text: TextIO, path: Path) -> Iterator[list[str]]:
+    while start := text.read(_BUFFER // 16):
+        batch = start + (rest := text.readline(_LONGEST_LINE))
+        if len(rest) == _LONGEST_LINE or "\0" in batch:
             raise InputError(f"{path} is no text table: it has a NUL character, or a line too large at over 64 MB.")
-        yield line.removeprefix("\ufeff").removesuffix("\n")
+        lines = batch.removesuffix("\n").split("\n")
+        yield [line.removeprefix("\ufeff") for line in lines] if "\ufeff" in batch else lines

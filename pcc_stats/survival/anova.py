@@ -8,6 +8,7 @@ import pandas as pd
 
 from pcc_stats.arrays import Floats, Ints
 from pcc_stats.errors import InputError, listing
+from pcc_stats.inputs.patients import found_in
 from pcc_stats.results import record
 from pcc_stats.survival.coxph_fit import CoxPH
 from pcc_stats.survival.inference import ChiSquared, chi2_p_value
@@ -84,7 +85,7 @@ def _require_nested(small: CoxPH, large: CoxPH) -> None:
             f"The models were fitted to different patients ({len(ids):,} and {len(large_ids):,}), perhaps "
             "because of missing values. Fit both to the same complete cases."
         )
-    rows = large_ids.get_indexer(ids) if large_ids.is_unique and ids.isin(large_ids).all() else np.arange(len(ids))
+    rows = large_ids.get_indexer(ids) if large_ids.is_unique and found_in(ids, large_ids).all() else np.arange(len(ids))
     one, other = small.timeline, large.timeline
     other = replace(other, y=other.y[rows], weight=other.weight[rows], offset=other.offset[rows])
     same = {

@@ -38,7 +38,9 @@ def quadratic_form(vector: Floats, covariance: Floats) -> float:
     scale = np.sqrt(np.abs(np.diag(covariance)))
     scale[scale == 0] = 1
     unit = vector / scale
-    return float(unit @ np.linalg.pinv(covariance / np.outer(scale, scale), 1e-12, hermitian=True) @ unit)
+    values, axes = np.linalg.eigh(covariance / np.outer(scale, scale))
+    kept = np.abs(values) > 1e-12 * np.abs(values).max(initial=0)
+    return float((unit @ axes)[kept] ** 2 @ (1 / values[kept]))
 
 
 def wald_columns(terms: pd.Index, estimate: Floats, std_error: Floats, finite: Flags, level: float) -> dict[str, Any]:

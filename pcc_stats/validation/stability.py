@@ -12,7 +12,7 @@ from pcc_stats.cox.coxnet import Coxnet, coxnet
 from pcc_stats.data.steps import Selection
 from pcc_stats.errors import InputError, listing
 from pcc_stats.inputs import options
-from pcc_stats.inputs.patients import resampling
+from pcc_stats.inputs.patients import found_in, resampling
 from pcc_stats.models import Learner, call_with
 from pcc_stats.panels.mrmr import mrmr
 from pcc_stats.parallel import map_resamples
@@ -139,7 +139,7 @@ def stability(
         chosen = pd.Index((fit.at(fit.lam[-1]) if isinstance(fit, Coxnet) else fit).genes)
         if len(foreign := chosen.difference(genes, sort=False)):
             raise InputError(f"The learner's genes must be columns of X, but it has {listing(foreign)}.")
-        return genes.isin(chosen)
+        return found_in(genes, chosen)
 
     halves = [fold_of == half for fold_of in data.folds(2, seed, options.count(pairs, "pairs")) for half in (0, 1)]
     return Stability(

@@ -31,6 +31,17 @@ def test_dual_objective_equals_libsvm_s(n, p, C):
     assert_equals_libsvm(ps.svm(X, labels, C), reference, minmax_scale(X), X)
 
 
+@pytest.mark.parametrize(("n", "p"), [(600, 60), (1000, 100), (3000, 300)])
+def test_a_rare_class_that_the_genes_barely_predict_still_reaches_the_optimum(n, p):
+    cohort = ps.datasets.simulate(n, p, censoring=0.9, seed=7)
+    fit, sign = ps.svm(cohort.X, cohort.y.event), np.where(cohort.y.event, 1, -1)
+    weights = fit.coef * (cohort.X.max() - cohort.X.min())
+    primal = weights @ weights / 2 + np.maximum(1 - sign * fit.predict(cohort.X), 0).sum()
+    assert fit.dual_objective == pytest.approx(primal, rel=1e-5)
+    assert fit.alpha @ sign == pytest.approx(0, abs=1e-9)
+    assert fit.alpha.between(0, 1).all()
+
+
 def test_weights_and_other_scalings():
     (X, labels), weights = two_classes(90, 8, 0), np.random.default_rng(1).uniform(0.5, 2, 90)
     for scaling, scaled in (("none", X), ("zscore", X / X.std(axis=0, ddof=1))):
