@@ -20,3 +20,5 @@ autodoc_typehints = "none"
 html_theme = "furo"
 html_title = "pcc_stats"
 html_show_copyright = False
+html_static_path = html_css_files = ["site.css"]
+smartquotes = False  # they would spoil options that are quoted in prose

@@ -33,7 +33,7 @@ def format_value(value: Any) -> str:
     if isinstance(value, float | np.floating):
         if np.isnan(value):
             return "NA"
-        return f"{value:.0f}" if 1e4 <= abs(float(value)) < 1e9 else f"{value:.4g}"
+        return f"{value:.0f}" if 1e4 <= abs(float(value)) < 1e9 else f"{value:z.4g}"
     return str(value)
 
 

@@ -211,11 +211,10 @@ def _model(heading: str, model: Model) -> _Section:
             [_Table(getattr(layers(model)[-1], "title", ""), model._headline(), 20), _facts(model)],
             model.notes() + notes,
         )
-    table = recipe(model)
-    tables = [
-        _Table(_PARTS.get(part, part.capitalize()), own.drop(columns="part"))
-        for part, own in table.groupby("part", sort=False)
-    ]
+    tables = []
+    for part, own in recipe(model).groupby("part", sort=False):
+        headings = ["time" if part in ("power", "hazard") else "term", "value"]
+        tables.append(_Table(_PARTS.get(part, part.capitalize()), own.drop(columns="part").set_axis(headings, axis=1)))
     return _Section(heading, [*tables, _facts(model)], model.notes())
 
 
