@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, BinaryIO, TextIO
 
 from pcc_stats.errors import InputError
@@ -64,7 +65,9 @@ class _Metered(io.RawIOBase):
 
     def _look_ahead(self) -> None:
         """Refuse a file that is on course to expand past the limit, before any slow parsing."""
-        ahead = gzip.GzipFile(fileobj=self._file)
+        # From Python 3.12, gzip reads so far ahead that the file's position would not tell the ratio.
+        in_small_reads: Any = SimpleNamespace(read=lambda size: self._file.read(min(size, 4096)))
+        ahead = gzip.GzipFile(fileobj=in_small_reads, mode="rb")
         while ahead.read(_BUFFER) and (whole := ahead.tell() * self._size / self._file.tell()) > self._limit / 4:
             if ahead.tell() > min(_ENOUGH_TO_PROJECT, self._limit):
                 require_room(whole, f"The content of {self._path}", self._limit)

@@ -143,7 +143,7 @@ def test_damage_gives_a_result_or_an_input_error(saved, content, name, read):
 
 
 def by_pandas(*parts, **options):
-    return pd.read_csv(real_file("formats", *parts), sep="\t", index_col=0, float_precision="round_trip", **options)
+    return pd.read_csv(real_file("formats", *parts), sep="\t", index_col=0, **options)
 
 
 class TestPublishedFiles:
@@ -153,7 +153,7 @@ class TestPublishedFiles:
     def test_cohort_folders(self, name):
         cohort = ps.read_cohort(real_file(name))
         for found, file in ((cohort.X, "expression.csv.gz"), (cohort.clinical, "clinical.csv")):
-            expected = pd.read_csv(real_file(name, file), index_col=0, float_precision="round_trip")
+            expected = pd.read_csv(real_file(name, file), index_col=0)
             assert found.columns.equals(expected.columns)
             assert found.index.equals(expected.index)
             assert (
