@@ -66,7 +66,8 @@ class Regression(NamedTuple):
             )
             of_spread = effect * (z_scores[SCORE].to_numpy() ** 2 - 1) / (2 * len(own))
             alone, both = (Measure.of(0, each, self.judge.clusters).std_error for each in (own, own + of_spread))
-            variance *= (both / alone) ** 2 if alone else 1
+            # The model's variance is too small if the model is wrong, and the sandwich if the events are few.
+            variance = both**2 * max(variance / alone**2, 1) if alone else variance
         if variance == np.inf:  # the column separates the events
             return Estimate(np.inf if effect > 0 else 0.0, 0.0, np.inf)
         margin = self.judge.z * np.sqrt(variance)
