@@ -1,10 +1,11 @@
 import _thread
 import multiprocessing
 import os
+import signal
 import sys
 import threading
 import uuid
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from functools import partial
 
 import joblib
@@ -80,22 +81,26 @@ def test_repeated_tuning_goes_to_processes_unless_the_user_s_code_would_go_too(t
     pd.testing.assert_series_equal(one, many, check_exact=True)
 
 
-def test_ctrl_c_stops_the_running_refits_too():
-    ended = [threading.Event(), threading.Event()]
+def test_ctrl_c_stops_the_running_refits_too(request):
+    # A shell starts its background jobs with Ctrl-C ignored.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
+    running, stopped = threading.Barrier(2), [threading.Event(), threading.Event()]
 
-    def endless(item):
+    def slow(item):
+        if running.wait(30):
+            _thread.interrupt_main()
         try:
-            if item:
-                _thread.interrupt_main()
-            with parallel.progress("endless", 1) as advance:
-                while not ended[item].wait(0.01):
+            with parallel.progress("slow", 3000) as advance:
+                for _ in range(3000):
+                    stopped[item].wait(0.01)
                     advance(1)
-        finally:
-            ended[item].set()
+        except CancelledError:
+            stopped[item].set()
 
     with pytest.raises(KeyboardInterrupt):
-        parallel.map_resamples(endless, range(2), 2, "test")
-    assert all(event.wait(30) for event in ended)
+        parallel.map_resamples(slow, range(2), 2, "test")
+    assert all(event.wait(30) for event in stopped)
 
 
 def test_a_dask_cluster_gives_the_same_results_and_gets_the_matrix_once(train, tmp_path):
