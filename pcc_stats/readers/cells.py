@@ -10,12 +10,14 @@ import pyarrow.compute as pc
 from pcc_stats.arrays import Flags, Floats
 from pcc_stats.errors import InputError
 from pcc_stats.inputs.status import MISSING_WORDS
+from pcc_stats.parallel import map_threads
 
 # Among words these are values: "-" is receptor-negative, and "none" a treatment.
 _MISSING_NUMBERS = [*MISSING_WORDS, "-", "--", "–", "—", "none", "nd", "n.d.", "-nan", "#div/0!", "#value!", "#num!"]
 _COMMONLY_MISSING = pa.array(["", "NA", "NaN", "nan", "null", "NULL"])
 _NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?)$"
 _MOST_CATEGORIES = 100
+_FEW_ROWS = 5000  # up to here, threads would only wait for each other
 _ENOUGH_EVIDENCE = 20_000  # cells
 _OTHER = {".": ",", ",": "."}
 _GROUPING = {mark: rf"[{other} '\x{{a0}}\x{{202f}}]" for mark, other in _OTHER.items()}
@@ -25,6 +27,12 @@ _CODE = r"^(0\d+|\d{16,})$"  # as a number, it would lose its zeros or its last 
 
 def text_array(cells: Any) -> pa.Array:
     return pa.array(cells if len(cells) else [], pa.large_string())
+
+
+def row_by_row(table: pd.DataFrame) -> pa.Array:
+    """All the cells of a table of text."""
+    by_column = pa.concat_arrays([text_array([]), *(text_array(column) for _, column in table.items())])
+    return by_column.take(np.arange(table.size).reshape(table.shape, order="F").ravel())
 
 
 def matches(cells: pa.Array, pattern: str) -> Flags:
@@ -109,27 +117,30 @@ def _one_spelling(column: pd.Series) -> pd.Series:
 
 def _as_numbers(cells: pa.Array, mark: str | None, gap_words: list[str]) -> Floats | None:
     """None if the cells are text: words, codes, or signs such as "-" with no number among them."""
+    values = plain_numbers(cells, mark)
+    # The first few give most text away.
+    if values is None and (numbers(cells[:20], mark)[1] & ~_among(cells[:20], gap_words)).any():
+        return None
     gaps = _among(cells, gap_words)
-    if (values := plain_numbers(cells, mark)) is None:
-        if (numbers(cells[:20], mark)[1] & ~gaps[:20]).any():  # the first few give most text away
-            return None
+    if values is None:
         values, bad = numbers(cells, mark)
         if (bad & ~gaps).any():
             return None
     values = np.where(gaps, np.nan, values)
-    is_code = matches(cells.filter(values == np.floor(values)), _CODE).any()
+    is_code = matches(pc.unique(cells.filter(values == np.floor(values))), _CODE).any()
     return None if is_code or (np.isnan(values).all() and not gaps.all()) else values
 
 
 def typed(table: pd.DataFrame, mark: str | None, missing: Any = ()) -> pd.DataFrame:
     """Columns of text as whole numbers, numbers or text, with gaps where a value is missing."""
     words = [*MISSING_WORDS, *(str(word).casefold() for word in np.ravel(np.array(missing, dtype=object)))]
-    columns = {}
-    for name, column in table.items():
-        cells = text_array(column.to_numpy(object))
+
+    def convert(column: pd.Series) -> Any:
+        cells = text_array(column)
         if (values := _as_numbers(cells, mark, words)) is None:
-            columns[name] = _one_spelling(column.mask(_among(cells, words))).infer_objects()
-        else:
-            whole = (np.abs(values) < 2**53).all() and (values == np.round(values)).all()
-            columns[name] = values.astype(np.int64) if whole else values
-    return pd.DataFrame(columns, table.index)
+            return _one_spelling(column.astype(object).mask(_among(cells, words))).infer_objects()
+        whole = (np.abs(values) < 2**53).all() and (values == np.round(values)).all()
+        return values.astype(np.int64) if whole else values
+
+    columns = map_threads(convert, [column for _, column in table.items()], None if len(table) > _FEW_ROWS else 1)
+    return pd.DataFrame(dict(zip(table.columns, columns, strict=True)), table.index)

@@ -51,7 +51,7 @@ class Sheet:
     @classmethod
     def of(cls, path: Path, text: pd.DataFrame, separator: str, dialect: Dialect, missing: Any = ()) -> "Sheet":
         require_distinct(text.columns, f"{path} has several columns named")
-        mark = dialect.decimal or cells.decimal_mark(cells.text_array(text.to_numpy().ravel()), separator, path)
+        mark = dialect.decimal or cells.decimal_mark(cells.row_by_row(text), separator, path)
         return cls(path, text, cells.typed(text, mark, missing))
 
     def id_column(self) -> Any:

@@ -72,7 +72,7 @@ def read_features(path: Any, *, sheet: str | None = None, encoding: str | None =
                 text = Table.find(geo.platform_table(first.lines, path), path, "\t", quoted=False).frame()
             else:
                 text = Table.find(first.lines, path).frame()
-    text = text.set_axis(numbered(text.columns), axis=1)  # GEO's annotation files repeat some names
+    text = text.astype(object).set_axis(numbered(text.columns), axis=1)  # GEO's annotation files repeat some names
     name = next((name for name in text if re.fullmatch(_PROBE_NAMES, key(name))), text.columns[0])
     text = text[text[name] != ""].drop_duplicates(name)  # a probe's other genes may have rows of their own
     features = with_gene_columns(text.drop(columns=name), pd.Index(text[name].tolist(), name=name or None))

@@ -87,7 +87,7 @@ class _Blocks:
     def parse(self, lines: list[Line]) -> tuple[Floats, pd.DataFrame]:
         numbers, flat = self.table.cells(lines)
         chosen = np.tile(self.wanted, len(numbers))
-        side = as_text(flat.filter(~chosen)).reshape(len(numbers), (~self.wanted).sum())
+        side = np.array(as_text(flat.filter(~chosen))).reshape(len(numbers), (~self.wanted).sum())
         written, width = flat.filter(chosen), int(self.wanted.sum())
         if (values := cells.plain_numbers(written, self.mark)) is None:
             mark = self.mark or cells.decimal_mark(written, self.table.separator, self.table.path)

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pcc_stats.errors import InputError
+from pcc_stats.parallel import map_threads
 from pcc_stats.readers import cells
 from pcc_stats.readers.lines import Line, Row, as_text, in_quotes, split, tabbed
 
@@ -89,7 +91,8 @@ class Table:
         """The lines by the few megabytes, never divided inside quotes."""
         at_once = 1 + _BLOCK_CHARACTERS // (64 + sum(map(len, self.head[0])) + len(self.names))
         while block := list(islice(self.lines, at_once)):
-            quotes = sum(line.count('"') for _, line in block if '"' in line)
+            text = "".join(map(itemgetter(1), block))
+            quotes = text.count('"') if '"' in text else 0  # finding is many times faster than counting
             for line in islice(self.lines, _HEAD_LINES * (quotes % 2)):
                 block.append(line)
                 if (quotes := quotes + line[1].count('"')) % 2 == 0:
@@ -118,13 +121,13 @@ class Table:
         )
 
     def frame(self) -> pd.DataFrame:
-        """Every cell as text, indexed by line."""
-        numbers, parts = zip(*map(self.cells, self.blocks()), strict=True)
-        text = as_text(pa.concat_arrays(parts)).reshape(-1, len(self.names))
+        """Every cell as text, indexed by line. It stays in Arrow, since most never need to be Python strings."""
+        numbers, parts = zip(*map_threads(self.cells, list(self.blocks()), None), strict=True)
+        text, width = pd.arrays.ArrowStringArray(as_text(pa.concat_arrays(parts))), len(self.names)
         if not len(text):
             raise InputError(f"{self.path} has a header but no rows of data.")
-        table = pd.DataFrame(text, np.concatenate(numbers).astype(int), self.names, dtype=object)
-        return without_blank_columns(table)
+        table = pd.DataFrame({place: text[place::width] for place in range(width)}, np.concatenate(numbers).astype(int))
+        return without_blank_columns(table.set_axis(self.names, axis=1))
 
 
 def without_blank_columns(table: pd.DataFrame) -> pd.DataFrame:

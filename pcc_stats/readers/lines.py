@@ -6,11 +6,12 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pcc_stats.errors import InputError
 from pcc_stats.inputs import options
@@ -58,13 +59,15 @@ def clean(cell: str) -> str:
     return cell if cell.isascii() else unicodedata.normalize("NFC", cell.strip("\u200b\ufeff "))
 
 
-def as_text(written: pa.Array) -> np.ndarray:
+def as_text(written: pa.Array) -> pa.Array:
     """Cells without their spaces and quotes."""
-    text = written.to_numpy(zero_copy_only=False)
-    for place in np.flatnonzero(cells.matches(written, r'^[\s"]|\s$|[^\x00-\x7f]')):
-        cell = clean(text[place])
-        text[place] = clean(cell[1:-1].replace('""', '"')) if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
-    return text
+    edges = (pc.utf8_trim_whitespace(written), pc.ascii_ltrim(written, '"'))
+    untidy = pc.invert(reduce(pc.and_, (pc.equal(written, each) for each in edges), pc.string_is_ascii(written)))
+    tidied = [
+        clean(cell[1:-1].replace('""', '"')) if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
+        for cell in map(clean, written.filter(untidy).to_pylist())
+    ]
+    return pc.replace_with_mask(written, untidy, cells.text_array(tidied)) if tidied else written
 
 
 def split(lines: Iterable[Line], separator: str, path: Path, quoted: bool = True) -> Iterator[Row]:
