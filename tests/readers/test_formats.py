@@ -142,8 +142,10 @@ def test_damage_gives_a_result_or_an_input_error(saved, content, name, read):
     assert 0 < survivors(saved, content, name, [read]) < 1
 
 
-def by_pandas(*parts, **options):
-    return pd.read_csv(real_file("formats", *parts), sep="\t", index_col=0, **options)
+def by_pandas(*parts, labels=2, **options):
+    """The numbers after the columns of `labels`. Python converts them, since pandas 2 drops their last digits."""
+    text = pd.read_csv(real_file("formats", *parts), sep="\t", dtype=object, **options)
+    return text.iloc[:, labels:].to_numpy().astype(float)
 
 
 class TestPublishedFiles:
@@ -164,19 +166,19 @@ class TestPublishedFiles:
     def test_gct_and_cls(self):
         folder = real_file("formats", "gct_cls")
         leukemia = ps.read_cohort(folder / "Leukemia_hgu95av2.gct", folder / "Leukemia.cls")
-        np.testing.assert_array_equal(
-            leukemia.X.T, by_pandas("gct_cls", "Leukemia_hgu95av2.gct", skiprows=2).iloc[:, 1:]
-        )
+        np.testing.assert_array_equal(leukemia.X.T, by_pandas("gct_cls", "Leukemia_hgu95av2.gct", skiprows=2))
         assert leukemia.clinical["class"].tolist() == [name[:3] for name in leukemia.X.index]
         with pytest.warns(ps.InputWarning, match="15-Sep"):
             p53 = ps.read_cohort(folder / "P53.txt", folder / "P53.cls")
-        np.testing.assert_array_equal(p53.X.T, by_pandas("gct_cls", "P53.txt").iloc[:, 1:])
+        np.testing.assert_array_equal(p53.X.T, by_pandas("gct_cls", "P53.txt"))
         assert p53.clinical["class"].value_counts().to_dict() == {"MUT": 33, "WT": 17}
 
     def test_geo(self):
         folder = real_file("formats", "geo")
         series = ps.read_cohort(folder / "GSE42872_series_matrix.txt.gz")
-        np.testing.assert_array_equal(series.X.T, by_pandas("geo", "GSE42872_series_matrix.txt.gz", comment="!"))
+        np.testing.assert_array_equal(
+            series.X.T, by_pandas("geo", "GSE42872_series_matrix.txt.gz", labels=1, comment="!")
+        )
         assert (series.X.columns[0], set(series.clinical["cell line"])) == ("7892501", {"A375"})
         assert ps.read_cohort(folder / "GSE99709_series_matrix.txt.gz").clinical["treated with"].count() == 12
         for name, probes in {"GPL96.txt.gz": 22_283, "GPL97.annot.gz": 22_645}.items():
@@ -185,9 +187,7 @@ class TestPublishedFiles:
 
     def test_cbioportal(self):
         tcga = ps.read_cohort(real_file("formats", "cbioportal_tcga_teststudy"))
-        np.testing.assert_array_equal(
-            tcga.X.T, by_pandas("cbioportal_tcga_teststudy", "data_expression_median.txt").iloc[:, 1:]
-        )
+        np.testing.assert_array_equal(tcga.X.T, by_pandas("cbioportal_tcga_teststudy", "data_expression_median.txt"))
         assert tcga.clinical.loc["TCGA-A1-A0SK-01", ["OS_STATUS", "OS_MONTHS", "SUBTYPE"]].tolist() == [
             "1:DECEASED",
             31.77,
