@@ -21,6 +21,7 @@ from pcc_stats.kernels.screening import blank_screen, doubtful
 _MOST_STEPS = 400
 # A longer jump in λ is made in stages, or thousands of genes would enter at once.
 _WIDEST_STAGE = 0.85
+_WIDEST_RIDGE_STAGE = 0.1  # a ridge has them all from the start
 # Genes this close to entering join the working set, since the next step may bring them in.
 _NEARLY = 0.98
 # With this many genes per patient in the model, it is cheaper to solve for the patients.
@@ -50,6 +51,7 @@ class PathSolver:
         )
         # Without a lasso part, no penalty is strong enough to keep the genes at zero.
         self._all_zero_from = self.lam_max if (self._limit >= problem.unit).all() else np.inf
+        self._stage = _WIDEST_STAGE if self._limit[self._limit < np.inf].any() else _WIDEST_RIDGE_STAGE
         self._is_tall, self._keep_all = 20 * len(candidates) < len(problem.offset), False
         self._new_model(self.lam_max)
 
@@ -62,8 +64,8 @@ class PathSolver:
         """Move to a weaker penalty. Returns whether the optimality conditions were met."""
         if lam >= self._all_zero_from:
             return True
-        while _WIDEST_STAGE * self._lam > max(lam, 1e-5 * self.lam_max):
-            if not self._solve_near(_WIDEST_STAGE * self._lam, max(self._tolerance, 1e-2)):
+        while self._stage * self._lam > max(lam, 1e-5 * self.lam_max):
+            if not self._solve_near(self._stage * self._lam, max(self._tolerance, 1e-2)):
                 return False
         return self._solve_near(lam, self._tolerance)
 
