@@ -9,9 +9,9 @@ import tracemalloc
 from pathlib import Path
 
 import numpy as np
-from features import Row, calls
+from features import Row, calls, sets_for
 from peers import best_time
-from workloads import nki, nki_genes, shared_file, simulated
+from workloads import nki, nki_genes, simulated
 
 import pcc_stats as ps
 
@@ -72,7 +72,8 @@ def gsea_memory(peer):
     X, clinical = nki_genes()
     with tempfile.TemporaryDirectory() as folder:
         X.assign(event=clinical["event"]).to_csv(path := Path(folder, "genes.csv"))
-        sets = str(shared_file("genesets", "go_bp.symbols.gmt"))
+        lines = ("\t".join([name, "na", *genes]) + "\n" for name, genes in sets_for(X).items())
+        Path(sets := str(Path(folder, "sets.gmt"))).write_text("".join(lines))
         start = f"import pandas; X = pandas.read_csv({str(path)!r}, index_col=0); event = X.pop('event');"
         peak = "print(next(line for line in open('/proc/self/status') if 'VmHWM' in line).split()[1])"
         runs = {

@@ -46,7 +46,9 @@ def shared_file(*parts):
 
 
 def nki_genes():
-    """A column per gene symbol, and five-year labels."""
+    """A column per gene symbol, and five-year labels; or else simulated."""
+    if "PCC_STATS_DATA" not in os.environ:
+        return simulated(295, 3720)
     cohort = ps.collapse_probes(ps.read_cohort(shared_file("nki295")))
     return cohort.X, cohort.clinical.assign(event=cohort.clinical["event_5y"])
 
