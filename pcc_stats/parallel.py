@@ -165,7 +165,8 @@ def map_resamples(
 
     if _job.get() is not None:  # a cluster's back end would otherwise spread nested work again
         return map_threads(function, items, n_jobs)
-    pool = Parallel(n_jobs=thread_count(n_jobs, len(items)), prefer=prefer, return_as="generator")
+    # A short queue leaves Dask's workers idle, and they then drop the data. All at once would run on after Ctrl-C.
+    pool = Parallel(thread_count(n_jobs, len(items)), prefer=prefer, return_as="generator", pre_dispatch="8*n_jobs")
     job, answers = _Job(function, None), []
     try:
         with single_threaded_blas, progress(label, len(items)) as advance:

@@ -123,8 +123,10 @@ def test_a_dask_cluster_gives_the_same_results_and_gets_the_matrix_once(train, t
     options = {"horizon": 5, "sensitivity": 0.9, "folds": 6, "repeats": 3}
     expected = ps.cross_validate(learner, train.X, train.y, n_jobs=1, **options)
     settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with distributed.LocalCluster(**settings) as cluster, distributed.Client(cluster), joblib.parallel_config("dask"):
-        found = ps.cross_validate(learner, train.X, train.y, **options)
+    with distributed.LocalCluster(**settings) as cluster, distributed.Client(cluster) as client:
+        client.amm.stop()  # on a timer, it frees the copies of idle workers
+        with joblib.parallel_config("dask"):
+            found = ps.cross_validate(learner, train.X, train.y, **options)
     pd.testing.assert_frame_equal(found.tidy(), expected.tidy(), check_exact=True)
     workers = {path.name.split()[1] for path in tmp_path.glob("fitted *")} - {str(os.getpid())}
     assert workers
