@@ -149,7 +149,7 @@ def test_codes_stay_text_and_a_category_has_one_spelling(saved):
         ("gene,a,b\n", "no rows of data"),
         ("", "empty"),
         ("gene,Müller\nX,1\n".encode("cp1252"), "encoding='cp1252'"),
-        (gzip.compress(b"gene,a,b\nX,1,2\n")[:-6], "incomplete"),
+        (gzip.compress(b"gene,a,b\nX,1,2\n", mtime=0)[:-6], "incomplete"),
     ],
 )
 def test_what_is_ambiguous_or_broken_is_named(saved, content, message):
