@@ -161,12 +161,13 @@ def map_resamples(
     function: Callable[[Item], Answer], items: Sequence[Item], n_jobs: int | None, label: str, prefer: str = "threads"
 ) -> list[Answer]:
     """Run whole refits through joblib: in threads or processes, unless the user has chosen another back end."""
-    from joblib import Parallel, delayed
+    from joblib.parallel import Parallel, delayed, get_active_backend
 
     if _job.get() is not None:  # a cluster's back end would otherwise spread nested work again
         return map_threads(function, items, n_jobs)
-    # A short queue leaves Dask's workers idle, and they then drop the data. All at once would run on after Ctrl-C.
-    pool = Parallel(thread_count(n_jobs, len(items)), prefer=prefer, return_as="generator", pre_dispatch="8*n_jobs")
+    # A short queue leaves Dask's workers idle, and they then drop the data. With a long one, loky fails on Ctrl-C.
+    queue = "8*n_jobs" if "Dask" in type(get_active_backend()[0]).__name__ else "2*n_jobs"
+    pool = Parallel(thread_count(n_jobs, len(items)), prefer=prefer, return_as="generator", pre_dispatch=queue)
     job, answers = _Job(function, None), []
     try:
         with single_threaded_blas, progress(label, len(items)) as advance:
