@@ -100,7 +100,7 @@ def _of_study(folder: Path, dialect: Dialect, missing: Any) -> Sheet:
     link, own = (find_column(each.text, "PATIENT_ID", each.path) for each in (samples, patients[0]))
     joined = patients[0].by(own).reindex(samples.text[link]).set_axis(samples.text.index)
     joined = joined.rename(columns={name: f"{name}_PATIENT" for name in samples.table})
-    table = samples.table.join(joined).assign(**{link: samples.text[link].infer_objects()})
+    table = samples.table.join(joined).assign(**{link: samples.text[link].astype(object).infer_objects()})
     return Sheet(samples.path, samples.text, table)
 
 

@@ -193,6 +193,7 @@ class TestPublishedFiles:
             31.77,
             "basal-like",
         ]
+        assert tcga.clinical["PATIENT_ID"].dtype == tcga.clinical["SUBTYPE"].dtype
         metabric = ps.read_clinical(folder := real_file("formats", "cbioportal_metabric"))
         patients = pd.read_csv(
             io.StringIO((folder / "data_clinical_patient.txt").read_text()), sep="\t", skiprows=4, index_col=0
