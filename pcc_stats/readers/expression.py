@@ -66,8 +66,8 @@ class Expression:
 
     def matches(self, patients: pd.Index) -> dict[Any, int]:
         """How many of the `patients` head the columns (under None), or are in each column of text."""
-        places = {None: self.grid.names, **dict(self.grid.side.items())}
-        return {name: int(_folded(patients).isin(_folded(ids)).sum()) for name, ids in places.items()}
+        places, wanted = {None: self.grid.names, **dict(self.grid.side.items())}, _folded(patients)
+        return {name: int(wanted.isin(_folded(ids)).sum()) for name, ids in places.items()}
 
     def knowing(self, genes: pd.Index) -> "Expression":
         """With its direction settled, if these genes are on one side only."""
@@ -146,15 +146,16 @@ class Expression:
 
 
 def _folded(ids: Any) -> pd.Index:
-    return pd.Index([str(each).casefold() for each in ids], dtype=object)
+    return pd.Index([str(each).casefold() for each in ids.tolist()], dtype=object)
 
 
 def _spelled_as(patients: pd.Index, samples: pd.Index) -> pd.Index:
     """Ids in the letter case of the clinical table, where case tells no two patients apart."""
-    if not (_folded(patients).is_unique and _folded(samples).is_unique):
+    folded = _folded(patients)
+    if not (folded.is_unique and _folded(samples).is_unique):
         return samples
-    spellings = dict(zip(_folded(patients), patients, strict=True))
-    return pd.Index([spellings.get(each.casefold(), each) for each in samples], name=samples.name)
+    spellings = dict(zip(folded, patients.tolist(), strict=True))
+    return pd.Index([spellings.get(each.casefold(), each) for each in samples.tolist()], name=samples.name)
 
 
 def _id_column(side: pd.DataFrame) -> Any:
