@@ -12,7 +12,7 @@ from pcc_stats import plots
 from pcc_stats.arrays import Floats, Ints, Singles
 from pcc_stats.errors import InputError
 from pcc_stats.inputs import Patients, as_matrix, options
-from pcc_stats.inputs.patients import ids_of
+from pcc_stats.inputs.patients import found_in, ids_of
 from pcc_stats.kernels.graph import nearest
 from pcc_stats.parallel import chunks, map_threads
 from pcc_stats.results import Result, one_row, record
@@ -103,7 +103,7 @@ class Graph(PatientMatrix):
         if len(self.patients) > _MOST_DRAWN_PATIENTS:
             raise InputError(f"A network of more than {_MOST_DRAWN_PATIENTS:,} patients is too large to draw.")
         if (ids := ids_of(groups)) is not None and ids.is_unique:  # it may cover patients who had no class
-            groups = groups[ids.isin(self.patients)]
+            groups = groups[found_in(ids, self.patients)]
         found = Patients.of(graph=pd.Series(0, self.patients)).groups(groups, "groups")
         return plots.network(self._matrix, found.codes, found.levels, ax)
 

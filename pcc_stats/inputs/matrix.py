@@ -152,7 +152,7 @@ def require_genes(table: Any, genes: pd.Index, columns: np.ndarray) -> None:
     if not absent.any():
         return
     message = f"X lacks {absent.sum():,} of the {len(genes):,} columns that the model uses: {listing(genes[absent])}."
-    if table.index.isin(genes).any():
+    if found_in(table.index, genes).any():
         message += " They are in its rows: pass X.T."
     elif absent.mean() > 0.5:
         message += f" Its columns are named like {listing(table.columns[:3])}: ps.harmonize maps other kinds of id."

@@ -218,8 +218,8 @@ def compare(
         else table_and_patients(X, **labelled)
     )
     horizon, positive = own_question(list(models.values()), y, horizon, positive)
-    # A formula model's X is a clinical table, whose columns are no genes to draw from.
-    random *= table is not None and not {"time", "event"} <= set(getattr(table, "columns", ()))
+    if table is None or {"time", "event"} <= set(getattr(table, "columns", ())):
+        random = 0  # there are no genes to draw from: a formula model's X is a clinical table
     whole = Judge.read(patients, y, horizon, positive, conf_level, groups=groups, adjust=clinical, subgroups=subgroups)
     new = unseen(list(models.values()), table, whole)
     judge, results = whole.only(new), {}
