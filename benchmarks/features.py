@@ -4,7 +4,7 @@ import io
 import subprocess
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
 import numpy as np
@@ -70,7 +70,7 @@ TARGETS = [
     ),
 ]
 
-# None of these was used in tuning.
+# Shapes unlike those of the targets.
 INPUTS = {
     "78 × 5": partial(simulated, 78, 5, seed=11),
     "78 × 60,000": partial(simulated, 78, 60_000, seed=12),
@@ -105,6 +105,10 @@ _SURFACE = [
     *((kind, (), [WIDE, RARE], {}) for kind in ("fs_svm", "dagging", "stability", "stack", "cross_validate")),
     *((kind, (), [WIDE, TALL], {}) for kind in ("predict", "save", "load", "collapse_probes")),
     ("read_clinical", ("pandas",), [SMALL, TALL], {}),
+    *((kind, (), [WIDE, TALL], {}) for kind in ("read_cohort", "recipe", "export", "pipeline", "combine")),
+    *((kind, (), [WIDE, SINGLE], {}) for kind in ("portable", "bridge", "subtype_svm")),
+    ("ensemble_curve", (), [SMALL, SINGLE], {}),
+    ("anova", (), [SMALL, TALL, TIED], {}),
     *((kind, (), [SINGLE], {}) for kind in ("centroid_signature", "linear_signature", "receptor_status", "knn_graph")),
 ]
 SURFACE = [
@@ -131,6 +135,10 @@ BY_NAME = {
     "enrich",
     "read_expression",
     "read_clinical",
+    "read_cohort",
+    "combine",
+    "portable",
+    "bridge",
     "collapse_probes",
     "centroid_signature",
     "linear_signature",
@@ -162,6 +170,10 @@ def function_call(row, X, clinical, folder):
         cache(lambda: ps.coxph(X, outcome())),
     )
     sets, raw, patient = cache(lambda: sets_for(X)), cache(lambda: intensities(X)), X[-1:]
+
+    cohort = cache(lambda rows: ps.Cohort(X=X[slice(*rows)], clinical=clinical[slice(*rows)], features=X.T.iloc[:, :0]))
+    old, new = (0, half), (half, None)
+    steps = (ps.impute(), ps.variance_filter(0.1), ps.zscore_patients(), ps.scale_genes())
 
     def outcome():
         return ps.Surv(time, event)
@@ -200,6 +212,16 @@ def function_call(row, X, clinical, folder):
         "receptor_status": lambda: ps.receptor_status(X, {"er": X.columns[0]}),
         "read_expression": lambda: ps.read_expression(folder / "expression.csv", **options),
         "read_clinical": lambda: ps.read_clinical(folder / "clinical.csv"),
+        "read_cohort": lambda: ps.read_cohort(folder),
+        "recipe": lambda: ps.recipe(model()),
+        "export": lambda: ps.export(model(), folder / "recipe.csv"),
+        "pipeline": lambda: ps.pipeline(*steps, ps.coxboost)(X, outcome()),
+        "combine": lambda: ps.combine(cohort(old), cohort(new)),
+        "portable": lambda: ps.portable(model(), cohort(old)),
+        "bridge": lambda: ps.bridge(cohort(old), cohort(new)).transform(patient),
+        "subtype_svm": lambda: ps.subtype_svm(X, event, first > first.mean()),
+        "ensemble_curve": lambda: ps.ensemble_curve({"committee": ps.pcc}, X, event),
+        "anova": lambda: ps.anova(fitted()),
     }
     if row.refits > 1:
         return lambda: ps.cross_validate(partial(ps.pcc, **options), X, event, folds="loo")
@@ -218,7 +240,14 @@ def write_cohort(row, X, clinical, folder):
 def calls(row, X, clinical, folder):
     """The same work through each interface that offers it."""
     found, y = {"DataFrame": function_call(row, X, clinical, folder)}, ps.Surv(clinical["time"], clinical["event"])
-    if row.kind.startswith("read") or (row.kind == "signature" and row.target == 1):
+    horizon, model = f"--horizon={np.median(y.time[y.event])}", folder / "again.pcc"
+    command = {
+        "signature": ["fit", folder, horizon, "--force", "-o", model],
+        "cross_validate": ["compare", folder, horizon, "--learner=coxboost"],
+        "validate": ["validate", model, folder],
+        "predict": ["predict", model, folder, "--patient", X.index[-1]],
+    }.get(row.kind)
+    if row.kind.startswith("read") or (command and row in SURFACE):
         write_cohort(row, X, clinical, folder)
     if row not in SURFACE:
         return found
@@ -231,18 +260,9 @@ def calls(row, X, clinical, folder):
     if row.kind in ESTIMATORS:
         target = clinical["event"] if row.kind in OF_LABELS else y.to_records()
         found["scikit-learn"] = lambda: ESTIMATORS[row.kind](**row.options).fit(X, target)
-    if row.kind == "signature":
-        horizon = np.median(y.time[y.event])
-        command = [
-            sys.executable,
-            "-m",
-            "pcc_stats",
-            "fit",
-            folder,
-            f"--horizon={horizon}",
-            "--force",
-            "-o",
-            folder / "m",
-        ]
-        found["command"] = lambda: subprocess.run(command, check=True, capture_output=True)
+    if row.kind in ("validate", "predict"):
+        function_call(replace(row, kind="save"), X, clinical, folder)()
+    if command:
+        program = [sys.executable, "-m", "pcc_stats", *command]
+        found["command"] = lambda: subprocess.run(program, check=True, capture_output=True)
     return found
